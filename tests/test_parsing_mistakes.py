@@ -3,21 +3,10 @@
 from math import inf
 
 import pytest
+from test_parsing import FORKS
 
-from pplkit import (
-    ImpossibleEvidence,
-    PPLError,
-)
+from pplkit import ImpossibleEvidence, PPLError
 from pplkit.grammars import Grammar
-
-FORKS = """
-    S -> NP VP [1.0]
-    VP -> V NP [0.6] | VP PP [0.4]
-    NP -> NP PP [0.3] | 'they' [0.2] | 'fish' [0.3] | 'forks' [0.2]
-    PP -> P NP [1.0]
-    V -> 'eat' [1.0]
-    P -> 'with' [1.0]
-"""
 
 
 @pytest.mark.parametrize(
