@@ -305,6 +305,22 @@ def test_grammars_on_the_edge_of_not_ending():
     assert grammar.next_word("a").prob(None) == approx(0.25)
 
 
+@pytest.mark.parametrize("layers", [1, 2, 4, 8])
+def test_many_layers_on_the_edge_of_not_ending(layers):
+    """A branching process with one child on average dies out for certain, and X -> X X [2] | 'x' half the time."""
+    edge = "".join(f"A{n} -> A{n} A{n} | A{n + 1}; " for n in range(layers)) + f"A{layers} -> "
+    assert Grammar(f"S -> A0 'a'; {edge}").sentences.prob("a") == approx(1)
+    grammar = Grammar(f"S -> 'a' A0 | 'b' X; X -> X X [2] | 'x'; {edge} 'a'")
+    assert grammar.prob_of_ending == approx(0.75) and grammar.next_word().prob("a") == approx(2 / 3)
+    assert Grammar(f"S -> S S [2] | A0; {edge} 'a'").prob_of_ending == approx(0.5)
+    assert Grammar(f"{edge} X; X -> X X [2] | 'x'").prob_of_ending == approx(1 - 0.5**0.5**layers)
+
+
+def test_entropy_is_infinite_only_if_a_parse_can_be_on_the_edge():
+    grammar = Grammar("S -> E 'a' | A 'b'; E -> F | G; F -> ; G -> ; A -> A A |")
+    assert grammar.parse("a").entropy() == approx(log(2)) and grammar.parse("b").entropy() == inf
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_in_a_model_under_every_method(method):
     options = (

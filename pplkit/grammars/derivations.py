@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
-from math import exp, fsum, inf, log
+from math import exp, inf, log
 from typing import Any
 
 import numpy as np
@@ -45,8 +45,7 @@ class Derivations(Forest):
     def ending(self) -> dict[Hashable, float]:
         """The log probability that a derivation from each nonterminal ends."""
         heads = list(self.by_head)
-        # Newton's method is at its least precise on the very edge, where default weights often put a grammar.
-        if len(self.best) == len(heads) and equations.dies_out(equations.offspring(self.terms, heads), 1e-9):
+        if len(self.best) == len(heads) and equations.dies_out(self.terms, heads):  # as in most grammars
             return dict.fromkeys(heads, 0.0)
         return dict.fromkeys(heads, -inf) | {h: min(0.0, x) for h, x in equations.totals(self.terms).items()}
 
@@ -63,8 +62,10 @@ class Derivations(Forest):
         return [options.way(index)[0] for index in range(len(options.scores))]
 
     def entropy(self) -> float:
-        surprise = {h: -fsum(exp(self.scores[r]) * self.scores[r] for r in rs) for h, rs in self.by_head.items()}
-        return equations.accumulated(self.terms, dict(surprise.items()))[self.start]
+        surprise: dict[Hashable, float] = dict.fromkeys(self.by_head, 0.0)
+        for head, score, _ in self.terms:
+            surprise[head] -= exp(score) * score
+        return equations.accumulated(self.terms, surprise)[self.start]
 
     def advice(self) -> str:
         """Names the rules that make a tree grow fastest."""
