@@ -3,6 +3,7 @@
 import math
 import re
 from collections import Counter
+from dataclasses import dataclass, field
 from functools import cache
 from itertools import product
 from math import exp, fsum, inf, log, prod, sqrt
@@ -300,3 +301,41 @@ def test_likelihoods():
     assert own.prob("1 / 0") == approx(1 / (1 + 3 / math.e))
     assert induce(ProgramGrammar({"E": ["None", "1 / 0"]}), [((), None)]).prob("None") == 1
     assert induce(ProgramGrammar({"E": ["10 ** 15", "10 ** 15 + 1"]}), [((), 10**15)]).prob("10 ** 15") == 1
+
+
+@pytest.mark.parametrize("method", ["auto", "mh", "tempered", "importance"])
+def test_predictions_need_not_be_like_the_observations(method):
+    def by_size(concept, number):
+        return -log(len(concept)) if number in concept else -inf
+
+    def by_chance(p, heads):
+        return heads * np.log(p) + (1 - heads) * np.log(1 - p)
+
+    multiples, coins = ProgramGrammar({"S": ["range(0, 20, N)"], "N": [2, 4, 5]}), ProgramGrammar({"P": [0.2, 0.6]})
+    concept = induce(multiples, [((), 4), ((), 8)], by_size, method, samples=2000, seed=0)
+    assert_close(concept.marginal(str), {"range(0, 20, 2)": 0.2, "range(0, 20, 4)": 0.8})
+    coin = induce(coins, [((), 1), ((), 0)], by_chance, method, samples=2000, seed=0)
+    assert_close(coin.marginal(str), {"0.2": 0.4, "0.6": 0.6})
+
+
+def test_numpys_values_count_as_pythons():
+    def posterior(rules, datum, likelihood=None):
+        grammar = ProgramGrammar({"E": rules}, ["x"], {"where": np.where, "total": np.sum})
+        return induce(grammar, [datum], likelihood).prob(rules[0])
+
+    assert posterior(["where(x > 0, x, 0)", "x"], (1.0, 1.1), gaussian_noise(1)) == approx(0.5)
+    assert posterior(["where(True, x + 0.2, 0)", "x + 0.2"], (0.1, 0.3)) == approx(0.5)
+    assert posterior(["total(x)", "total(x) + 1"], ([10**10, 1], 10**10 + 1)) == 1
+    assert posterior(["x << 1", "x + x"], (np.array([1, 2]), [2, 4])) == approx(0.5)
+
+
+def test_inputs_that_are_equal_but_can_be_told_apart():
+    @dataclass
+    class Card:
+        rank: int
+        suit: str = field(compare=False)
+
+    grammar = ProgramGrammar({"B": ["x.suit == 'hearts'", "x.rank > 1"]}, ["x"])
+    assert induce(grammar, [(Card(2, "hearts"), True), (Card(2, "clubs"), False)]).prob("x.suit == 'hearts'") == 1
+    data = [(np.array([200], np.uint8), [144]), (np.array([200]), [400])]
+    assert induce(ProgramGrammar({"E": ["x + x", "x"]}, ["x"]), data).prob("x + x") == 1

@@ -384,3 +384,7 @@ def test_every_member_of_a_posterior():
             summary()
     with pytest.raises(PPLError, match=r"grammar\.sentences"):
         infer(lambda: observe(Grammar(FORKS), "they eat fish") or flip())
+
+
+def test_a_marginal_of_several_parts():
+    assert Grammar("S -> S S | 'a'").parse("a a a").marginal("label", "size").items() == [(("S", 5), approx(1))]

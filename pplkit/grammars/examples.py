@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from dataclasses import is_dataclass
 from functools import cached_property
 from math import inf
 from typing import Any
@@ -13,7 +14,7 @@ import numpy as np
 
 from ..distributions import checks
 from ..errors import PPLError, PPLRuntimeError, PPLTypeError, PPLValueError
-from ..values import freeze, leaves, show, snapshot
+from ..values import fields, freeze, leaves, show, snapshot
 from . import guards
 from .base import warn
 from .guards import FAILED
@@ -36,6 +37,10 @@ def key_of(value: Any) -> Hashable:
         return kind, tuple([key_of(item) for item in value])
     if isinstance(value, dict):
         return kind, tuple([(key_of(name), key_of(item)) for name, item in value.items()])
+    if isinstance(value, np.ndarray):
+        return kind, value.dtype, value.shape, key_of(value.tolist())
+    if is_dataclass(value):  # a program can also read the fields that equality leaves out
+        return kind, key_of(fields(value))
     return kind, freeze(value, key_of)
 
 
@@ -58,8 +63,6 @@ class Examples:
             _check_value(value)
         self.key = key_of(self.inputs)
         self.likelihoods = _likelihoods(likelihood, len(pairs))
-        # What a program that is always right would score. No other is expected to do better.
-        self.perfect = [self.score(index, output) for index, output in enumerate(self.outputs)]
 
     def _arguments(self, inputs: Any) -> tuple[Any, ...]:
         """The tuple may be left out around a single input, unless that is itself a tuple."""
@@ -92,6 +95,18 @@ class Examples:
             raise PPLValueError("The likelihood returned +inf. It must return a log probability.")
         return float(score)
 
+    def _score_if_predicted(self, index: int, output: Any) -> float:
+        """A likelihood need not accept an observed output as a prediction: programs may give sets or chances."""
+        try:
+            return self.score(index, output)
+        except Exception:  # a real fault shows as soon as a program is scored
+            return -inf
+
+    @cached_property
+    def perfect(self) -> list[float]:
+        """What each datum would score under a program that is always right. No other is expected to do better."""
+        return [self._score_if_predicted(index, output) for index, output in enumerate(self.outputs)]
+
     @cached_property
     def groups(self) -> list[list[int]]:
         """The data that have the same inputs, and so the same prediction."""
@@ -104,7 +119,7 @@ class Examples:
         """Of a group's data, if the prediction is the best among their commoner outputs."""
         outputs = {key_of(self.outputs[index]): self.outputs[index] for index in group}
         common = Counter(key_of(self.outputs[index]) for index in group).most_common(20)
-        return max(sum(self.score(index, outputs[key]) for index in group) for key, _ in common)
+        return max(sum(self._score_if_predicted(index, outputs[key]) for index in group) for key, _ in common)
 
     def predictions(self, function: Callable[..., Any]) -> list[Any]:
         """The output for each datum of a program's function."""

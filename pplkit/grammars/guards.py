@@ -115,7 +115,7 @@ def power(base: Any, exp: Any, mod: Any = None) -> Any:
 
 
 def shift(a: Any, b: Any) -> Any:
-    if a and isinstance(b, int):
+    if isinstance(a, int) and isinstance(b, int) and a:
         _require_bits(b)
     return small(a << b)
 

@@ -11,8 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ..distributions import checks
-from ..distributions.formulas import safe_log
+from ..distributions import checks, formulas
 from ..errors import PPLTypeError
 from ..values import show
 
@@ -21,10 +20,16 @@ Likelihood = Callable[[Any, Any], float]
 TOLERANCE = 1e-9
 
 
+def _plain(value: Any) -> Any:
+    """NumPy's arrays and numbers as Python's."""
+    return value.tolist() if isinstance(value, (np.ndarray, np.generic)) else value
+
+
 def matches(predicted: Any, observed: Any) -> bool:
     """Equality that forgives the rounding of floats, also inside lists, tuples and dicts."""
     if type(predicted) is type(observed) and type(observed) in (int, bool, str):
         return bool(predicted == observed)
+    predicted, observed = _plain(predicted), _plain(observed)
     if isinstance(predicted, (int, float, Number)) and isinstance(observed, (int, float, Number)):
         if isinstance(predicted, int) and isinstance(observed, int):
             return predicted == observed
@@ -32,7 +37,6 @@ def matches(predicted: Any, observed: Any) -> bool:
             return isclose(predicted, observed, rel_tol=TOLERANCE, abs_tol=0 if observed else 1e-12)  # type: ignore[arg-type]
         except OverflowError:
             return False
-    predicted, observed = (x.tolist() if isinstance(x, (np.ndarray, np.generic)) else x for x in (predicted, observed))
     if any(isinstance(predicted, kind) and isinstance(observed, kind) for kind in (list, tuple)):
         return len(predicted) == len(observed) and all(map(matches, predicted, observed))
     if isinstance(predicted, Mapping) and isinstance(observed, Mapping):
@@ -54,12 +58,14 @@ class Gaussian:
     sigma: float
 
     def __call__(self, predicted: Any, observed: Any) -> float:
+        if type(predicted) is not float or type(observed) is not float:
+            predicted, observed = _plain(predicted), _plain(observed)
         if not isinstance(observed, (int, float, Real)):
             raise PPLTypeError(f"gaussian_noise needs outputs that are numbers, not {show(observed)}. Use noisy_match.")
+        if not isinstance(predicted, (int, float, Real)):
+            return -inf
         try:
-            error = (
-                (float(predicted) - float(observed)) / self.sigma if isinstance(predicted, (int, float, Real)) else inf
-            )
+            error = (float(predicted) - float(observed)) / self.sigma
         except OverflowError:
             return -inf
         return -0.5 * error * error - log(self.sigma * (2 * pi) ** 0.5) if error == error else -inf
@@ -77,7 +83,7 @@ def noisy_match(alpha: float, outcomes: int) -> Likelihood:
     """
     alpha = checks.probability("noisy_match", "alpha", alpha)
     noise = (1 - alpha) / checks.count("noisy_match", "outcomes", outcomes, 1)
-    return Match(log(alpha + noise), safe_log(noise))
+    return Match(log(alpha + noise), formulas.log(noise))
 
 
 def gaussian_noise(sigma: float) -> Likelihood:

@@ -146,9 +146,9 @@ class Packed(OverTrees):
         account = Told(self.method, cut_off=True, log_evidence=self.log_evidence, inner_ess=worth, text=text)
         return self._plain([*scores, *others], [*scores.values(), *(log(rest / len(others)) for _ in others)], account)
 
-    def marginal(self, key_or_function: Any) -> Posterior:
+    def marginal(self, key_or_function: Any, *more_keys: Any) -> Posterior:
         """The posterior of a function of the tree. If the trees are too many, it is an estimate, and says so."""
-        return self._stand_in.marginal(key_or_function)
+        return self._stand_in.marginal(key_or_function, *more_keys)
 
     def given(self, event: Callable[[Any], Any]) -> Posterior:
         """The posterior once event(tree) is known. If the trees are too many, it is an estimate, and says so."""
