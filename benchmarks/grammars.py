@@ -17,7 +17,7 @@ from typing import Any
 import nltk
 
 from pplkit import Grammar, ProgramGrammar, induce, noisy_match
-from pplkit.grammars import summing
+from pplkit.grammars import search
 
 FORKS = """
     S -> NP VP [1.0]
@@ -134,7 +134,7 @@ def true_probability(program: Any, alpha: float) -> float:
 
 def twelve(alpha: float = 0.999, *, afresh: bool = True, **options: Any) -> Any:
     if afresh:
-        summing._recent.clear()
+        search._recent.clear()
     posterior = induce(ProgramGrammar(ARITHMETIC), [((), 12)], noisy_match(alpha, outcomes=100), **options)
     return posterior, posterior.top(20)
 
@@ -162,7 +162,7 @@ def induction() -> None:
 
 def functions(examples: int) -> None:
     def work() -> Any:
-        summing._recent.clear()
+        search._recent.clear()
         grammar = ProgramGrammar({"E": {"E + E": 1, "E * E": 1, "E - E": 1, "x": 4, "1": 2, "2": 1}}, ["x"])
         return induce(grammar, [(x, x * x + x + 2) for x in range(examples)])
 

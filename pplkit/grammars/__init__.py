@@ -1,4 +1,13 @@
-"""Grammars of sentences and of programs: exact parsing, and induction from examples."""
+"""Grammars of sentences and of programs: exact parsing, and induction from examples.
+
+Where to read, each group in order:
+
+- Both kinds: trees, forest, equations, derivations, base, packed.
+- Sentences: notation, normal_form, chart, outside, prefixes, parses, sentences.
+- Programs: guards, templates, interpreter, readings, programs.
+- Induction: likelihoods and examples; chains and tempering, to sample; contexts, table, sums, tail, weighing and
+  search, to sum; answers and induction.
+"""
 
 from .answers import ProgramPosterior
 from .chains import ProgramChain

@@ -21,9 +21,9 @@ from ..values import freeze, show, snapshot
 from .base import MAX_LISTED
 from .examples import Examples, key_of
 from .guards import FAILED, attempt
-from .packed import OverTrees, Packed, Told
+from .packed import OverTrees, Packed, WordedAccount
 from .programs import Program, ProgramGrammar
-from .summing import Verdict
+from .search import Verdict
 from .trees import Pictured
 
 _COMPARED = 200  # of the likeliest programs, and of the most visited
@@ -164,7 +164,7 @@ class SummedPrograms(ProgramPosterior, Packed):
     def __init__(self, verdict: Verdict, searched: bool = False) -> None:
         self._weighing = weighing = verdict.weighing
         self._examples, self._verdict = weighing.examples, verdict
-        account = Told("sum", log_evidence=weighing.log_total - weighing.examples.grammar._log_norm)
+        account = WordedAccount("sum", log_evidence=weighing.log_total - weighing.examples.grammar._log_norm)
         text = "Exact, by summing over every program."
         if not weighing.sums.complete:
             worth = 4 / max(verdict.margin, 1e-9) ** 2
@@ -182,9 +182,8 @@ class SummedPrograms(ProgramPosterior, Packed):
     @property
     def exact_share(self) -> float:
         """An estimate of how much of the posterior lies on the programs that were summed exactly."""
-        return min(
-            self._weighing.summed_share, max(0.0, 1 - self._verdict.margin / 2)
-        )  # the samples may have seen none
+        most = max(0.0, 1 - self._verdict.margin / 2)  # the samples may have seen none of the rest
+        return min(self._weighing.summed_share, most)
 
     @cached_property
     def _diagnostics(self) -> Diagnostics:

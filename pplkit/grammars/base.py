@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from ..distributions import Distribution, checks
+from ..distributions import Distribution, checks, formulas
 from ..distributions.base import Outcome
-from ..distributions.formulas import log_sum, safe_log
+from ..distributions.formulas import log_sum
 from ..errors import PPLRecursionError, PPLTypeError, PPLValueError, user_place
 from ..progress import Progress
 from ..values import show
-from .derivations import Derivations, SizedDerivations, reachable
+from .derivations import Derivations, SizedDerivations, by_their_heads, heads_below
 from .trees import Rule, Tree, assemble
 
 MAX_RULES = 100_000
@@ -49,20 +49,18 @@ class TreeDistribution(Distribution):
         self._log_norm = self._sized.log_total if self._sized else 0.0
 
     def _normalised(self, start: str) -> dict[Rule, float]:
-        by_head: dict[str, list[Rule]] = {}
-        for rule in self._weights:
-            by_head.setdefault(rule.head, []).append(rule)
+        by_head = by_their_heads(self._weights)
         if len(self._weights) > MAX_RULES or len(by_head) > MAX_NONTERMINALS:
             raise PPLValueError(
                 f"The grammar has {len(self._weights):,} rules and {len(by_head):,} nonterminals, and the limits are "
                 f"{MAX_RULES:,} and {MAX_NONTERMINALS:,}. Leave out the rarest."
             )
-        used = set(reachable([start], lambda head: [hole for rule in by_head[head] for hole in rule.holes]))
+        used = set(heads_below([start], by_head))
         if unused := [head for head in by_head if head not in used]:
             warn(f"No rule leads from the start, {start}, to {show(', '.join(unused))}. Is the start the first rule?")
         scores = {}
         for head, rules in by_head.items():
-            logs = [safe_log(self._weights[rule]) for rule in rules]
+            logs = [formulas.log(self._weights[rule]) for rule in rules]
             total = log_sum(logs)
             if not -inf < total < inf:
                 raise PPLValueError(f"At least one rule for {head} must have a weight above 0, and all must be finite.")
@@ -186,7 +184,8 @@ def likeliest(ranked: Iterator[Outcome], n: Any) -> list[tuple[Any, float]]:
             beyond += tree.size * (done >= n)
             if done >= n and (not is_tied or beyond > _NODES_PAST_THE_END):
                 break
-            ties += [] if is_tied else [[]]
+            if not is_tied:
+                ties.append([])
             ties[-1].append((tree, score))
             progress.update("Ranking", done / n)
     ordered = [sorted(tied, key=lambda pair: str(pair[0])) if len(tied) > 1 else tied for tied in ties]

@@ -64,7 +64,8 @@ def fitter(examples: Examples) -> Callable[[Program], Fit]:
 class ProgramChain:
     """One chain of subtree regeneration, to step through by hand. `induce(..., method="mh")` runs several.
 
-    A `temperature` above 1 divides the log likelihood by it.
+    A `temperature` other than 1 divides the log likelihood by it, and lets the chain cross programs that the data rule
+    out.
 
     >>> grammar = ProgramGrammar({"E": {"E + E": 1, "1": 2, "2": 2}})
     >>> chain = ProgramChain(grammar, [((), 3)], start="1 + 2", seed=0)

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import PPLRecursionError
 from . import equations
 from .forest import Forest, Ways, listed
 from .trees import Rule
@@ -25,18 +24,26 @@ def reachable(starts: Iterable[Any], following: Callable[[Any], Iterable[Any]]) 
     return found
 
 
+def by_their_heads(rules: Iterable[Rule]) -> dict[str, list[Rule]]:
+    by_head: dict[str, list[Rule]] = {}
+    for rule in rules:
+        by_head.setdefault(rule.head, []).append(rule)
+    return by_head
+
+
+def heads_below(heads: Iterable[str], by_head: Mapping[str, list[Rule]]) -> list[str]:
+    """These nonterminals, and all that their derivations can use."""
+    return reachable(heads, lambda head: [hole for rule in by_head.get(head, ()) for hole in rule.holes])
+
+
 class Derivations(Forest):
     """An item is a nonterminal. Only the rules that have some weight, and that the start can reach, are kept."""
 
     def __init__(self, start: str, scores: Mapping[Rule, float]) -> None:
         super().__init__()
         self.root = self.start = start
-        by_head: dict[str, list[Rule]] = {}
-        for rule, score in scores.items():
-            if score > -inf:
-                by_head.setdefault(rule.head, []).append(rule)
-        heads = reachable([start], lambda head: [hole for rule in by_head[head] for hole in rule.holes])
-        self.by_head = {head: by_head[head] for head in heads}
+        by_head = by_their_heads(rule for rule, score in scores.items() if score > -inf)
+        self.by_head = {head: by_head[head] for head in heads_below([start], by_head)}
         self.scores = {rule: scores[rule] for rules in self.by_head.values() for rule in rules}
         self.terms = [(rule.head, score, rule.holes) for rule, score in self.scores.items()]
         self.best = equations.likeliest(self.terms)
@@ -74,18 +81,11 @@ class Derivations(Forest):
             if rule.holes:
                 growth[rule] = (rule.head not in self.best, rule.head in rule.holes, score + log(len(rule.holes)))
         worst = sorted(growth, key=growth.__getitem__, reverse=True)
-        named = [rule for rule in worst[:40] if rule.head in self.below(rule.holes)][:4] or worst[:4]
+        named = [rule for rule in worst[:40] if rule.head in heads_below(rule.holes, self.by_head)][:4] or worst[:4]
         return (
             f"Give less weight to {'; '.join(map(str, named))}, or condition on the size by giving the grammar "
             "max_nodes=, as in max_nodes=30."
         )
-
-    def below(self, heads: Iterable[str]) -> list[str]:
-        """These nonterminals, and all that their derivations can use."""
-        return reachable(heads, lambda head: [hole for rule in self.by_head[head] for hole in rule.holes])
-
-    def too_large(self) -> PPLRecursionError:
-        return PPLRecursionError(f"{str(super().too_large()).partition('. ')[0]}. {self.advice()}")
 
 
 class SizedDerivations(Forest):

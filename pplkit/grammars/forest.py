@@ -50,11 +50,12 @@ class Forest:
         """What a model's run records as its choice among the options."""
         return range(len(options.scores))
 
-    def too_large(self) -> PPLRecursionError:
-        return PPLRecursionError(
-            f"A tree grew past {MAX_NODES:,} nodes or {MAX_DEPTH:,} levels. Give the grammar max_nodes=, "
-            "or give its recursive rules less weight."
-        )
+    def advice(self) -> str:
+        """How to make the trees smaller."""
+        return "Give the grammar max_nodes=, or give its recursive rules less weight."
+
+    def _too_large(self) -> PPLRecursionError:
+        return PPLRecursionError(f"A tree grew past {MAX_NODES:,} nodes or {MAX_DEPTH:,} levels. {self.advice()}")
 
     def options(self, item: Hashable) -> _Options:
         if item not in self._options:
@@ -84,7 +85,7 @@ class Forest:
     def drawn(self, rng: np.random.Generator) -> list[Any]:
         derivation = self.draw(rng.random, self.root)
         if derivation is None:
-            raise self.too_large()
+            raise self._too_large()
         return derivation
 
     def chosen(self) -> list[Any]:
@@ -97,7 +98,7 @@ class Forest:
     def _choose(self, item: Hashable, derivation: list[Any], depth: int) -> None:
         """This recurses so that MH, which finds a choice again by its call path, keeps subtrees apart."""
         if depth > MAX_DEPTH or len(derivation) > MAX_NODES:
-            raise self.too_large()
+            raise self._too_large()
         options, index = self.options(item), 0
         if len(options.scores) > 1:
             if item not in self._menus:

@@ -13,6 +13,7 @@ from ..account import DISAGREEMENT
 from ..distributions import checks
 from ..errors import ImpossibleEvidence, OutOfBudget, PPLTypeError, PPLValueError, nearest
 from ..inference import infer
+from ..inference.chains import Plan, plan_chains
 from ..language import factor
 from ..runtime import current
 from ..stack import deep_stack
@@ -21,16 +22,17 @@ from .answers import ListedPrograms, ProgramPosterior, SummedPrograms
 from .chains import no_program_found
 from .examples import Examples
 from .likelihoods import EXACT
-from .packed import Told, seed_for
+from .packed import WordedAccount, seed_for
 from .programs import Program, ProgramGrammar
-from .summing import LARGEST_MARGIN, MAX_WORK, Verdict, summed
-from .tempering import Plan, run_chains
+from .search import LARGEST_MARGIN, MAX_WORK, Verdict, summed
+from .tempering import run_chains
 from .trees import assemble
 
 _CHAIN_OPTIONS = {"chains": 1, "burn": 0, "thin": 1}  # with the least value of each
 _OPTIONS = {"auto": {"max_runs": 1}, "enumerate": {"max_runs": 1}, "mh": _CHAIN_OPTIONS, "tempered": _CHAIN_OPTIONS}
 _THROUGH_INFER = ("prior", "rejection", "importance", "smc")
 _OTHER_NAMES = {"sum": "enumerate", "exact": "enumerate", "mcmc": "mh", "metropolis": "mh", "tempering": "tempered"}
+_SAMPLES = 10_000
 _WORTH = 400  # independent draws, below which the default does not stand by its chains
 
 
@@ -71,7 +73,8 @@ def induce(
         if method in _THROUGH_INFER:
             posterior = _through_infer(examples, method, samples=samples, seed=seed, **options)
         elif method in ("mh", "tempered"):
-            plan = Plan(samples or Plan().samples, **_checked_options(method, options))
+            given: dict[str, Any] = {"burn": None, "thin": 1, "chains": None, **_checked_options(method, options)}
+            plan, _ = plan_chains(method, samples or _SAMPLES, init=None, **given)
             examples.try_out()
             posterior = _by_chains(examples, method, plan, seed_for(seed))
         else:
@@ -147,7 +150,7 @@ def _beyond_the_sum(examples: Examples, verdict: Verdict, seed: int, most_work: 
         return assemble(derivation, grammar._make) if derivation else program
 
     each = int(2_500 * max(1, most_work / MAX_WORK) / (1 + len(examples.inputs) / 200))  # a step runs on every datum
-    plan = Plan(4 * each, burn=each // 2)
+    plan = Plan(chains=4, burn=each // 2, each=each, thin=1)
     try:
         chains = _by_chains(examples, "tempered", plan, seed, refresh)
     except ImpossibleEvidence:
@@ -157,9 +160,11 @@ def _beyond_the_sum(examples: Examples, verdict: Verdict, seed: int, most_work: 
         return SummedPrograms(verdict._replace(margin=max(verdict.margin, outside), trusted=True), searched=True)
     # Chains that mostly stay where the sum puts them would agree with each other, and be no better than it.
     checked = [chains, chains.marginal(cache(chains.log_joint))]
-    if outside > 0.5 and all((each.rhat or inf) <= DISAGREEMENT and (each.ess or 0) >= _WORTH for each in checked):
+    if outside > 0.5 and all((part.rhat or inf) <= DISAGREEMENT and (part.ess or 0) >= _WORTH for part in checked):
         text = f"The programs were too many to sum, so tempered chains were run. {chains.summary()}"
-        return ListedPrograms(examples, chains._values, chains._log_weights, Told(**vars(chains.account), text=text))
+        return ListedPrograms(
+            examples, chains._values, chains._log_weights, WordedAccount(**vars(chains.account), text=text)
+        )
     raise OutOfBudget(
         "No trustworthy answer was reached within the budget: the programs that were too many to sum may matter, and "
         f"tempered chains did not settle it. Their likeliest is `{chains.mode()}`. Try max_runs={4 * most_work:_}, add "

@@ -12,9 +12,9 @@ from typing import Any
 from ..errors import PPLNameError, PPLTypeError, PPLValueError
 from ..values import show
 from . import guards
-from .derivations import reachable
+from .derivations import by_their_heads, heads_below
 from .notation import did_you_mean
-from .templates import GUARD_NAMES, Template
+from .templates import Template
 from .trees import Rule
 
 RECURSE = "recurse"  # in a rule, the whole program
@@ -22,6 +22,7 @@ RECURSE = "recurse"  # in a rule, the whole program
 _PURE = """abs all any bin bool chr complex dict divmod enumerate filter float frozenset hex int isinstance len list map
 max min oct ord pow range repr reversed round set slice sorted str sum tuple zip"""
 _BUILT_IN = {name: getattr(builtins, name) for name in _PURE.split()}
+_IN_COMPILED_RULES = {"_guards": guards, "_FAILED": guards.FAILED, "__builtins__": {}}
 
 
 class Interpreter:
@@ -32,9 +33,9 @@ class Interpreter:
         templates = [Template(head, text, heads) for head, text in texts]
         self.texts, self.rules = texts, [template.rule for template in templates]
         self.templates: dict[Rule, Template] = {template.rule: template for template in templates}
-        self.by_head = {head: [t for t in self.templates.values() if t.rule.head == head] for head in heads}
+        self.by_head = by_their_heads(self.templates)
         known = _BUILT_IN | self.primitives
-        self._namespace = {name: _safer(value) for name, value in known.items()} | GUARD_NAMES
+        self._namespace = {name: _safer(value) for name, value in known.items()} | _IN_COMPILED_RULES
         used = {name for template in templates for name in template.uses}
         self.recurses = RECURSE in used and RECURSE not in known and RECURSE not in self.inputs
         given = [*self.inputs, *[RECURSE] * self.recurses]
@@ -78,7 +79,7 @@ class Interpreter:
     def _where_bound(self, name: str) -> list[str]:
         scopes = [pair for t in self.templates.values() for pair in zip(t.rule.holes, t.scopes, strict=True)]
         starts = [hole for hole, scope in scopes if name in scope.names]
-        return reachable(starts, lambda head: [hole for t in self.by_head[head] for hole in t.rule.holes])
+        return heads_below(starts, self.by_head)
 
     def _check_call(self, rule: Rule, name: str, call: ast.Call) -> None:
         if any(isinstance(part, ast.Starred) for part in call.args) or any(not part.arg for part in call.keywords):

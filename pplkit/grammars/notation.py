@@ -41,40 +41,38 @@ class Token(NamedTuple):
 
 
 @dataclass
-class Reading:
+class RuleSet:
     start: str = ""
     max_nodes: int | None = None
     rules: list[tuple[Rule, float]] = field(default_factory=list)
     places: dict[str, str] = field(default_factory=dict)  # where each nonterminal is first used
 
 
-def read(source: Any) -> Reading:
+def read(source: Any) -> RuleSet:
     """The rules in a text, or in {nonterminal: {alternative: weight}}."""
-    reading = Reading()
+    rule_set = RuleSet()
     if isinstance(source, str):
-        for tokens in _statements(source, reading):
-            _add(tokens, reading)
+        _add_text(source, rule_set)
     elif isinstance(source, Mapping):
-        _add_table(source, reading)
+        _add_table(source, rule_set)
     else:
         raise PPLTypeError(
             f"Grammar needs text such as \"S -> 'a' S | 'b'\", or a dict such as {{'S': {{\"'a' S\": 1}}}}, not "
             f"{show(source)}. For a file, pass Path(name).read_text(encoding='utf-8')."
         )
-    if not reading.rules:
+    if not rule_set.rules:
         raise PPLSyntaxError("The grammar has no rules. Write one to a line, as in S -> 'a' S | 'b'.")
-    reading.start = reading.start or reading.rules[0][0].head
-    _check_defined(reading)
-    return reading
+    rule_set.start = rule_set.start or rule_set.rules[0][0].head
+    _check_defined(rule_set)
+    return rule_set
 
 
 def read_rule(text: str) -> Rule:
-    reading = Reading()
-    for tokens in _statements(str(text), reading):
-        _add(tokens, reading)
-    if len(reading.rules) != 1:
+    rule_set = RuleSet()
+    _add_text(str(text), rule_set)
+    if len(rule_set.rules) != 1:
         raise PPLSyntaxError(f'{text!r} must be one rule, with one alternative, as in "VP -> V NP".')
-    return reading.rules[0][0]
+    return rule_set.rules[0][0]
 
 
 def _tokens(text: str, where: str) -> list[Token]:
@@ -82,14 +80,14 @@ def _tokens(text: str, where: str) -> list[Token]:
     return [Token(match.lastgroup or "", match[0], where) for match in found if match.lastgroup != "space"]
 
 
-def _statements(text: str, reading: Reading) -> Iterator[list[Token]]:
+def _statements(text: str, rule_set: RuleSet) -> Iterator[list[Token]]:
     """The tokens of each nonterminal's rule, which may run over several lines."""
     statement: list[Token] = []
     joined = False
     for number, line in enumerate(re.split(r"\r\n?|[\n\u2028\u2029]", text), 1):
         where = f"Line {number} of the grammar, `{show(line.strip(), 70)}`"
         if directive := _DIRECTIVE.fullmatch(line):
-            _obey(directive[1], unicodedata.normalize("NFC", directive[2]), where, reading)
+            _obey(directive[1], unicodedata.normalize("NFC", directive[2]), where, rule_set)
             continue
         for position, token in enumerate(_tokens(line, where)):
             if statement and (token.kind == "end" or (position == 0 and token.kind != "bar" and not joined)):
@@ -102,26 +100,31 @@ def _statements(text: str, reading: Reading) -> Iterator[list[Token]]:
         yield statement
 
 
-def _obey(directive: str, value: str, where: str, reading: Reading) -> None:
+def _obey(directive: str, value: str, where: str, rule_set: RuleSet) -> None:
     if directive == "start":
-        reading.start, reading.places[value] = value, where
+        rule_set.start, rule_set.places[value] = value, where
     elif value.isdecimal():
-        reading.max_nodes = int(value)
+        rule_set.max_nodes = int(value)
     else:
         raise PPLSyntaxError(f"{where}: max_nodes must be a whole number, as in %max_nodes 30.")
 
 
-def _add_table(table: Mapping[Any, Any], reading: Reading) -> None:
+def _add_text(text: str, rule_set: RuleSet) -> None:
+    for tokens in _statements(text, rule_set):
+        _add(tokens, rule_set)
+
+
+def _add_table(table: Mapping[Any, Any], rule_set: RuleSet) -> None:
     for head, text, weight in alternatives("Grammar", table):
         where = f"The rule `{head} -> {show(text, 70)}`"
         name, body = _tokens(head, where), _tokens(text, where)
         if any(token.kind in ("bar", "weight") for token in body):
             raise PPLSyntaxError(f"{where}: in a dict, each alternative is a key of its own, with its weight as value.")
-        _add([*name, Token("arrow", "->", where), *body], reading)
-        reading.rules[-1] = reading.rules[-1][0], weight
+        _add([*name, Token("arrow", "->", where), *body], rule_set)
+        rule_set.rules[-1] = rule_set.rules[-1][0], weight
 
 
-def _add(tokens: list[Token], reading: Reading) -> None:
+def _add(tokens: list[Token], rule_set: RuleSet) -> None:
     if [token.kind for token in tokens[:2]] != ["name", "arrow"]:
         raise PPLSyntaxError(
             f"{tokens[0].where}: a rule starts with one nonterminal and an arrow, as in S -> NP VP. To continue the "
@@ -131,7 +134,7 @@ def _add(tokens: list[Token], reading: Reading) -> None:
     weight = None
     for token in [*tokens[2:], Token("bar", "", "")]:
         if token.kind == "bar":
-            reading.rules.append((Rule(tokens[0].text, body), 1.0 if weight is None else weight))
+            rule_set.rules.append((Rule(tokens[0].text, body), 1.0 if weight is None else weight))
             body, weight = [], None
         elif weight is not None or token.kind in ("arrow", "other"):
             raise PPLSyntaxError(f"{token.where}: {_complaint(token)}")
@@ -141,7 +144,7 @@ def _add(tokens: list[Token], reading: Reading) -> None:
             body += [Word(token.text[1:-1])] if len(token.text) > 2 else []
         elif token.text not in _EMPTY:
             body.append(token.text)
-            reading.places.setdefault(token.text, token.where)
+            rule_set.places.setdefault(token.text, token.where)
 
 
 def _complaint(token: Token) -> str:
@@ -167,9 +170,9 @@ def _weight(token: Token) -> float:
     )
 
 
-def _check_defined(reading: Reading) -> None:
-    heads = {rule.head for rule, _ in reading.rules}
-    for name, where in reading.places.items():
+def _check_defined(rule_set: RuleSet) -> None:
+    heads = {rule.head for rule, _ in rule_set.rules}
+    for name, where in rule_set.places.items():
         if name not in heads:
             raise PPLNameError(
                 f"{where}: the nonterminal {name} has no rule.{did_you_mean(name, heads)} "

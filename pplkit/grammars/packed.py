@@ -27,7 +27,7 @@ _RANKED, _DRAWN = 300, 1_000  # the trees that stand in for a posterior with too
 
 
 @dataclass(frozen=True)
-class Told(Account):
+class WordedAccount(Account):
     """An account that brings its own summary."""
 
     text: str = ""
@@ -59,7 +59,7 @@ class Packed(OverTrees):
 
     noun = "trees"
 
-    def __init__(self, grammar: TreeDistribution, forest: Forest, account: Told) -> None:
+    def __init__(self, grammar: TreeDistribution, forest: Forest, account: WordedAccount) -> None:
         self.grammar, self._forest, self.account, self._names = grammar, forest, account, None
 
     def _log_posterior(self, tree: Any) -> float:
@@ -143,7 +143,7 @@ class Packed(OverTrees):
         others = others if rest > 0 else []
         worth = min(_DRAWN, self.account.inner_ess or _DRAWN)
         text = f"Estimated from the {len(scores):,} likeliest {self.noun}, and {_DRAWN:,} samples for the rest."
-        account = Told(self.method, cut_off=True, log_evidence=self.log_evidence, inner_ess=worth, text=text)
+        account = WordedAccount(self.method, cut_off=True, log_evidence=self.log_evidence, inner_ess=worth, text=text)
         return self._plain([*scores, *others], [*scores.values(), *(log(rest / len(others)) for _ in others)], account)
 
     def marginal(self, key_or_function: Any, *more_keys: Any) -> Posterior:

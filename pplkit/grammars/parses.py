@@ -13,7 +13,7 @@ from ..errors import PPLValueError
 from .base import TreeDistribution
 from .chart import Chart
 from .outside import Outside
-from .packed import Packed, Told
+from .packed import Packed, WordedAccount
 from .trees import Pictured, Tree
 
 
@@ -47,7 +47,7 @@ class Parses(Packed):
 
     def __init__(self, grammar: TreeDistribution, chart: Chart) -> None:
         evidence = chart.log_total - grammar._log_norm
-        super().__init__(grammar, chart, Told("chart", log_evidence=evidence, text="Exact, by chart parsing."))
+        super().__init__(grammar, chart, WordedAccount("chart", log_evidence=evidence, text="Exact, by chart parsing."))
         self._chart, self.words = chart, chart.words
 
     def _log_posterior(self, tree: Tree) -> float:

@@ -45,9 +45,10 @@ class Prefixes:
         return log_sum([float(self.expected[symbol, position]) + weight for symbol, (weight, _) in symbols.items()])
 
     def following(self, position: int) -> dict[str | None, float]:
-        """The log weight of each word that is possible at a position."""
+        """The log weight of each word that is possible at a position, the likeliest first."""
         weights = {word: self.log_weight(position, word) for word in [*self.chart.form.lexicon, None]}
-        return {word: weight for word, weight in weights.items() if weight > -inf}
+        possible = [pair for pair in weights.items() if pair[1] > -inf]
+        return dict(sorted(possible, key=lambda pair: -round(pair[1], 9)))
 
     def viable(self) -> int:
         """How many of the words some sentence starts with."""

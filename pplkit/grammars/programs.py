@@ -14,7 +14,7 @@ from ..stack import deep_stack
 from ..values import show
 from . import guards
 from .base import TreeDistribution, alternatives
-from .derivations import reachable
+from .derivations import by_their_heads, heads_below
 from .interpreter import Interpreter
 from .readings import Reader
 from .templates import filled
@@ -100,7 +100,7 @@ class ProgramGrammar(TreeDistribution):
         """They would give every program endlessly many trees that print alike."""
         idle = [rule for rule in self._interpreter.templates if rule.body == rule.holes]
         for rule in idle:
-            if rule.head in reachable(rule.holes, lambda head: [r.holes[0] for r in idle if r.head == head]):
+            if rule.head in heads_below(rule.holes, by_their_heads(idle)):
                 raise PPLValueError(
                     f"The rule `{rule}` can lead back to {rule.head} without adding anything to the program. "
                     "Leave it out: brackets are put in wherever they are needed."

@@ -44,8 +44,8 @@ class Grammar(TreeDistribution):
     pictured_by = "trees"
 
     def __init__(self, rules: str | Mapping[str, Any], *, max_nodes: int | None = None) -> None:
-        reading = notation.read(rules)
-        super().__init__(reading.start, reading.rules, reading.max_nodes if max_nodes is None else max_nodes)
+        rule_set = notation.read(rules)
+        super().__init__(rule_set.start, rule_set.rules, rule_set.max_nodes if max_nodes is None else max_nodes)
 
     def reweighted(self, weights: Mapping[str, float]) -> Grammar:
         """The same grammar with new weights for some of its rules.
@@ -98,8 +98,7 @@ class Grammar(TreeDistribution):
         following = self._prefixes(words).following(len(words))
         if not following:
             raise self._no_parse(words)
-        ordered = sorted(following, key=lambda word: -round(following[word], 9))
-        return Categorical.from_scores(ordered, [following[word] for word in ordered])
+        return Categorical.from_scores(list(following), list(following.values()))
 
     def surprisal(self, sentence: Sentence) -> Surprisal:
         """(word, -log2 P(word | those before it)) for each word, and last for None, the end of the sentence.
@@ -164,8 +163,7 @@ class Grammar(TreeDistribution):
         viable = prefixes.viable()
         if self._sized and viable == len(words) and (prefixes.chart.log_total > -inf or self._is_too_long(words)):
             return ImpossibleEvidence(f"{opening} within max_nodes={self.max_nodes}. Raise it, or leave it out.")
-        following = prefixes.following(viable)
-        likely = sorted(following, key=lambda word: -round(following[word], 9))
+        likely = list(prefixes.following(viable))
         expected = ", ".join("the end" if word is None else repr(word) for word in likely[:6])
         prefix = " ".join(["..."] * (viable > 12) + list(words[:viable][-12:]))
         found = f"word {viable + 1} is {words[viable]!r}" if viable < len(words) else "the sentence ends there"

@@ -139,9 +139,7 @@ class Table:
         for number, hole in enumerate(holes):
             ends = np.array(self.shelves[hole].ends)
             later = [np.diff(self.shelves[other].ends, prepend=0.0) for other in holes[number + 1 :]]
-            fillable = np.flatnonzero(
-                reduce(np.convolve, later, np.ones(1))
-            )  # the totals that the later holes can have
+            fillable = np.flatnonzero(reduce(np.convolve, later, np.ones(1)))  # the later holes' possible totals
             levels = room[:, None] - fillable
             sources, _ = np.nonzero(valid := (levels > 0) & (levels < len(ends)))
             levels = levels[valid]
@@ -206,7 +204,9 @@ class Table:
 
     def _from_values(self, index: int, holes: list[np.ndarray]) -> np.ndarray:
         """Apply the rule once to each distinct combination of values."""
-        function, variables, projections = self._shortcut(index) or (id, [], [])
+        shortcut = self._shortcut(index)
+        assert shortcut is not None
+        function, variables, projections = shortcut
         holes = [rows[:, columns] for rows, columns in zip(holes, projections, strict=True)]
         arguments = [array.ravel() for array in np.broadcast_arrays(*variables, *holes)]
         codes = np.zeros(len(arguments[0]), dtype=np.int64)
@@ -231,9 +231,8 @@ class Table:
             unknown = np.flatnonzero(rows.min(axis=1) < 0)
             rows[unknown, 0] = -1 - total - unknown
             keys = rows.view(f"V{rows.itemsize * rows.shape[1]}").ravel().tolist()
-            new = [
-                step for key, step in dict(zip(keys, range(len(keys)), strict=True)).items() if key not in shelf.by_row
-            ]
+            step_of = dict(zip(keys, range(len(keys)), strict=True))
+            new = [step for key, step in step_of.items() if key not in shelf.by_row]
             numbers = range(self.kind_count, self.kind_count + len(new))
             shelf.by_row.update(zip(map(keys.__getitem__, new), numbers, strict=True))
             shelf.kinds = np.concatenate([shelf.kinds, np.arange(numbers.start, numbers.stop)])

@@ -69,10 +69,8 @@ class _Outlines(Forest):
         rules = [(rule, max(0, self.past - cost)) for rule, cost in pairs if rule.head == what]
         masses = [self.at_least(rule.holes)[below, least] for rule, least in rules]
         scores = logs(masses) + [self.sums.grammar._scores[rule] for rule, _ in rules]
-        return scores, lambda at: (
-            rules[at][0],
-            [(rules[at][0].holes, rules[at][1], below)] if rules[at][0].holes else [],
-        )
+        ways = [(rule, [(rule.holes, least, below)] if rule.holes else []) for rule, least in rules]
+        return scores, ways.__getitem__
 
     def _first_hole(self, holes: tuple[str, ...], least: int, size: int) -> Ways:
         rest = self.at_least(holes[1:])[size::-1, np.maximum(least - np.arange(self.past + 1), 0)]

@@ -7,23 +7,16 @@ from collections.abc import Callable
 from itertools import pairwise
 from math import exp, inf
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..account import Account
+from ..inference.chains import Plan
 from ..progress import Progress
 from .chains import Fit, ProgramChain, fitter, no_program_found
 from .examples import Examples
 from .programs import Program
 
 _MOST_RUNGS = 8
-_CHAINS = 4
-
-
-class Plan(NamedTuple):
-    samples: int = 10_000
-    chains: int | None = None
-    burn: int | None = None
-    thin: int = 1
 
 
 class Ladder:
@@ -58,9 +51,7 @@ def run_chains(
     """`refresh(program, random)` is a further move that leaves the posterior as it is; from None it gives a start."""
     rng, fit = random.Random(seed), fitter(examples)
     heats = _temperatures(examples, fit, rng) if method == "tempered" else [1.0]
-    count = plan.chains or next(n for n in range(_CHAINS, 0, -1) if plan.samples % n == 0)
-    each = -(-plan.samples // count) * plan.thin
-    burn = min(max(each // 2, 200), 5_000) if plan.burn is None else plan.burn
+    count, burn, each = plan.chains, plan.burn, plan.each * plan.thin
     visited, accepted = [], 0
     with Progress() as progress:
         for number in range(count):

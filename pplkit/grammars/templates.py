@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 
 from ..errors import PPLSyntaxError
 from ..values import show
-from . import guards
 from .trees import Rule, Word
 
 _HOLE = re.compile(r"_hole(\d+)_")
@@ -76,8 +75,9 @@ class Template:
         arguments = [node.arg for node in nodes if isinstance(node, ast.arg)]
         if any(isinstance(name.ctx, ast.Store) for name in names) or any(name in nonterminals for name in arguments):
             raise PPLSyntaxError(f"{what} binds a nonterminal as a variable. Bind a name of its own, such as v.")
-        holes = [name.id for name in sorted(names, key=lambda name: (name.lineno, name.col_offset))]
-        for number, name in enumerate(sorted(names, key=lambda name: (name.lineno, name.col_offset))):
+        names.sort(key=lambda name: (name.lineno, name.col_offset))
+        holes = [name.id for name in names]
+        for number, name in enumerate(names):
             name.id = f"_hole{number}_"
         pieces = enumerate(_HOLE.split(ast.unparse(self.syntax)))
         self.rule = ProgramRule(head, [holes[int(part)] if at % 2 else Word(part) for at, part in pieces if part])
@@ -188,6 +188,3 @@ class _Rewriter(ast.NodeTransformer):
             setattr(node, part, self.visit(getattr(node, part)))
         self.scope = outer
         return node
-
-
-GUARD_NAMES = {"_guards": guards, "_FAILED": guards.FAILED, "__builtins__": {}}

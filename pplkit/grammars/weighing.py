@@ -8,16 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..distributions.formulas import log_add, safe_log
+from ..distributions import formulas
+from ..distributions.formulas import log_add, log_sum
 from .examples import Examples
 from .forest import Forest, Way, Ways
 from .sums import logs
 from .tail import ROUNDING, Tail
-
-
-def _log_total(scores: np.ndarray) -> float:
-    high = float(scores.max(initial=-inf))
-    return high if high == -inf else high + log(np.exp(scores - high).sum())
 
 
 class Weighing(Forest):
@@ -38,11 +34,11 @@ class Weighing(Forest):
             self.fits += scores[inverse]
             self.best_fit += max(examples.best_score(group), float(scores.max(initial=-inf)))
         # Samples that were too large to run are taken to be like the others.
-        self._log_per_sample = safe_log(tail.mass / max(1.0, tail.counts.sum()))
+        self._log_per_sample = formulas.log(tail.mass / max(1.0, tail.counts.sum()))
         masses = logs(self.sums.masses[:, self._kinds].sum(axis=0))
         self.weights = np.concatenate([masses, logs(tail.counts) + self._log_per_sample]) + self.fits
-        self.log_summed = _log_total(self.weights[: len(self._kinds)])
-        self.log_total = log_add(self.log_summed, _log_total(self.weights[len(self._kinds) :]))
+        self.log_summed = log_sum(self.weights[: len(self._kinds)])
+        self.log_total = log_add(self.log_summed, log_sum(self.weights[len(self._kinds) :]))
 
     def without_tail(self) -> Weighing:
         return Weighing(Tail(self.sums), self.examples)
