@@ -339,3 +339,10 @@ def test_inputs_that_are_equal_but_can_be_told_apart():
     assert induce(grammar, [(Card(2, "hearts"), True), (Card(2, "clubs"), False)]).prob("x.suit == 'hearts'") == 1
     data = [(np.array([200], np.uint8), [144]), (np.array([200]), [400])]
     assert induce(ProgramGrammar({"E": ["x + x", "x"]}, ["x"]), data).prob("x + x") == 1
+
+
+def test_a_long_chain_keeps_each_program_about_once():
+    grammar = ProgramGrammar({"E": {"E + E": 1, "1": 2, "2": 2}})
+    visited = ProgramChain(grammar, [((), 3)], start="1 + 2", seed=0).run(5000)
+    assert len(set(visited)) == 4  # 1 + 2, 2 + 1, and two groupings of 1 + 1 + 1
+    assert len(set(map(id, visited))) <= 5  # the start may be a copy

@@ -19,6 +19,7 @@ from .trees import assemble
 
 MAX_NODES = 500  # a chain never moves to a larger program
 MAX_STEPS_TO_START = 50_000
+_FITS_KEPT = 2_000  # the rest are large and seldom seen again, and would only keep the garbage collector busy
 _IMPOSSIBLE = -12.0  # what a datum that rules a program out costs it, in a heated chain
 
 
@@ -41,6 +42,7 @@ class Step(NamedTuple):
 
 
 class Fit(NamedTuple):
+    program: Program  # one copy to stand for all that are equal, so that a long chain holds few
     true: float  # the log likelihood
     softened: float  # the same, but never -inf, so that a heated chain can cross impossible ground
 
@@ -49,14 +51,15 @@ class Fit(NamedTuple):
 
 
 def fitter(examples: Examples) -> Callable[[Program], Fit]:
-    @lru_cache(maxsize=20_000)
+    @lru_cache(maxsize=_FITS_KEPT)
     def fit(program: Program) -> Fit:
         scores = examples.scores(program)
         true = sum(scores)
         if true > -inf:
-            return Fit(true, true)
+            return Fit(program, true, true)
         floors = [_IMPOSSIBLE + (best if best > -inf else 0) for best in examples.perfect]
-        return Fit(true, sum(score if score > -inf else floor for score, floor in zip(scores, floors, strict=True)))
+        softened = sum(score if score > -inf else floor for score, floor in zip(scores, floors, strict=True))
+        return Fit(program, true, softened)
 
     return fit
 
@@ -137,10 +140,11 @@ class ProgramChain:
         for parent, hole in reversed(path):
             proposal = grammar._make(parent.rule, (*parent.subtrees[:hole], proposal, *parent.subtrees[hole + 1 :]))
         # The subtree comes from the prior, so the priors cancel. What is left is the fit, and the odds of the pick.
-        old, new = self._fit(before).at(self.temperature), self._fit(proposal).at(self.temperature)
+        fit = self._fit(proposal)
+        old, new = self._fit(before).at(self.temperature), fit.at(self.temperature)
         chance = 1.0 if old == -inf else exp(min(0.0, new - old + log(before.size / proposal.size)))
         if accepted := self._random() < chance:
-            self.program = proposal
+            self.program = fit.program
             self.accepted += 1
         return Step(before, cut, grown, proposal, chance, accepted)
 

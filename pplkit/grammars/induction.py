@@ -162,9 +162,8 @@ def _beyond_the_sum(examples: Examples, verdict: Verdict, seed: int, most_work: 
     checked = [chains, chains.marginal(cache(chains.log_joint))]
     if outside > 0.5 and all((part.rhat or inf) <= DISAGREEMENT and (part.ess or 0) >= _WORTH for part in checked):
         text = f"The programs were too many to sum, so tempered chains were run. {chains.summary()}"
-        return ListedPrograms(
-            examples, chains._values, chains._log_weights, WordedAccount(**vars(chains.account), text=text)
-        )
+        account = WordedAccount(**vars(chains.account), text=text)
+        return ListedPrograms(examples, chains._values, chains._log_weights, account)
     raise OutOfBudget(
         "No trustworthy answer was reached within the budget: the programs that were too many to sum may matter, and "
         f"tempered chains did not settle it. Their likeliest is `{chains.mode()}`. Try max_runs={4 * most_work:_}, add "

@@ -183,9 +183,8 @@ class Tree(Pictured):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Tree) or self._hash != other._hash:
             return False
-        return self._subtrees == other._subtrees and self._rule == other._rule if self._size < 50 else self._same(other)
-
-    def _same(self, other: Tree) -> bool:
+        if self._size < 50:  # quicker, but it recurses
+            return (self._rule, self._subtrees) == (other._rule, other._subtrees)
         return self is other or self.rules() == other.rules()
 
     def __reduce__(self) -> tuple[Any, ...]:
