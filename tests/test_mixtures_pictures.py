@@ -9,7 +9,8 @@ from pytest import approx
 
 from pplkit import CRP, BetaBernoulli, NormalGamma, crp_mixture, viz
 from pplkit.pictures import Canvas
-from pplkit.pictures.clusters import Dots, Regions
+from pplkit.pictures.clusters import ClusterDots
+from pplkit.pictures.marks import Contours
 
 INTERLEAVED = [0.0, 10.0, 0.1, 10.1, 0.2, 10.2]
 
@@ -47,7 +48,7 @@ def test_two_dimensions_take_the_columns_names():
     clusters = crp_mixture(pd.DataFrame({"$a$": INTERLEAVED, "b": [1, 5, 2, 6, 1, 4]}))
     chart = viz(clusters).sheet.charts[0]
     regions, dots = chart.marks
-    assert (chart.x.label, chart.y.label, type(regions), type(dots)) == ("$a$", "b", Regions, Dots)
+    assert (chart.x.label, chart.y.label, type(regions), type(dots)) == ("$a$", "b", Contours, ClusterDots)
     assert regions.heights[10, 40] == approx(exp(clusters.predictive().score([regions.xs[40], regions.ys[10]])))
 
 

@@ -11,11 +11,22 @@ from typing import Any
 
 import numpy as np
 
+from pplkit.pictures.captions import beyond, gist
 from pplkit.pictures.chart import Chart
 from pplkit.pictures.marks import Bars
-from pplkit.pictures.ranges import beyond, gist, shared_window, titled
-from pplkit.pictures.scales import Names, Span, height_span
-from pplkit.pictures.style import NAMED, PRIOR_GREY, chance, colours, distinct_labels, number
+from pplkit.pictures.ranges import shared_window
+from pplkit.pictures.scales import Names, Span, all_whole, height_span
+from pplkit.pictures.style import (
+    NAMED,
+    PRIOR_GREY,
+    chance,
+    colours,
+    counted,
+    distinct_labels,
+    legend_for,
+    number,
+    titled,
+)
 from pplkit.pictures.variables import Draws, Series, draws_in, name_of, on_a_line
 from pplkit.values import freeze
 
@@ -56,7 +67,7 @@ def likeliest(values: list[Any], heights: Heights, count: int) -> tuple[list[Any
     kept = {name: column[rows] for name, column in heights.items()}
     rest = ", ".join(titled(name, chance(1 - column.sum(), 3)) for name, column in kept.items())
     others = len(values) - len(rows)
-    note = f"Not shown: {others:,} other value{'s' * (others > 1)}, with total probability {rest}." if others else ""
+    note = f"Not shown: {counted(others, 'other value')}, with total probability {rest}." if others else ""
     return [values[row] for row in rows], kept, note
 
 
@@ -81,10 +92,6 @@ def grouped(places: Any, heights: Heights, slot: float, write: Callable[[float],
         Bars(places, column, colour[name], width, (index - (len(heights) - 1) / 2) * width, write, sideways)
         for index, (name, column) in enumerate(heights.items())
     ]
-
-
-def legend_for(names: Any) -> dict[str, str]:
-    return colours(names) if list(names) != [""] else {}
 
 
 def size_span(label: str, heights: Heights, probabilities: bool) -> Span:
@@ -143,7 +150,7 @@ def bars_by_key(dicts: Mapping[str, Mapping[Any, float]], name: str, measure: st
         note = f"Only the {which} {MOST_KEYS} of {len(keys):,} entries are shown." if len(keys) > MOST_KEYS else ""
         labels, kept = distinct_labels([keys[row] for row in rows]), {n: column[rows] for n, column in heights.items()}
         return [named_bars(name, labels, kept, measure=measure, probabilities=probabilities, note=note)]
-    whole = bool((places % 1 == 0).all())
+    whole = all_whole(places)
     step = 1.0 if whole and probabilities else step
     x = bar_span(name, places.min(), places.max(), step, whole)
     y = size_span(measure, heights, probabilities)
@@ -186,7 +193,7 @@ def outcomes(draws: Iterable[Draws]) -> tuple[np.ndarray, np.ndarray, bool]:
     """The numbers that occur, the finite ones among them, and whether those are all whole."""
     numbers = np.unique(np.concatenate([variable.masses[0] for variable in draws]))
     finite = numbers[np.isfinite(numbers)]
-    return numbers, finite, bool((finite % 1 == 0).all())
+    return numbers, finite, all_whole(finite)
 
 
 def bins(series: Series) -> tuple[Span, np.ndarray, float, list[str]]:

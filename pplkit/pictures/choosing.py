@@ -10,27 +10,32 @@ from typing import Any
 
 import numpy as np
 
-from pplkit.account import DISAGREEMENT, TOO_FEW
-from pplkit.errors import PPLTypeError, PPLValueError, nearest
+from pplkit.errors import PPLTypeError, PPLValueError
 from pplkit.pictures.bars import MOST_NAMED_BARS, aligned, bars_by_key, label_bars, number_bars, outcomes, tabulate
+from pplkit.pictures.captions import with_summaries
 from pplkit.pictures.chart import Sheet
 from pplkit.pictures.columns import as_dict, is_keyed, named_after
 from pplkit.pictures.curves import autocorrelation, curves, intervals, trace
 from pplkit.pictures.heatmaps import agent_tables, heatmap
 from pplkit.pictures.images import images
+from pplkit.pictures.kinds import unsuitable
 from pplkit.pictures.pairs import pair_chart
-from pplkit.pictures.ranges import titled
 from pplkit.pictures.scales import Names
 from pplkit.pictures.shapes import by_shape, panels, shared_keys
-from pplkit.pictures.style import PALETTE, distinct_labels, is_prior, number
+from pplkit.pictures.style import (
+    PALETTE,
+    distinct_labels,
+    is_prior,
+    labelled,
+    number,
+    titled,
+)
 from pplkit.pictures.tables import table, table_of
-from pplkit.pictures.variables import Draws, Series, Variable, as_variable, draws_in, is_variable, on_a_line
+from pplkit.pictures.variables import Draws, Series, as_variable, draws_in, is_variable, on_a_line
 from pplkit.posterior import Posterior
 from pplkit.values import all_numbers, show
 
-KINDS = ("table", "trace", "autocorrelation", "panels", "overlay", "heatmap", "curve", "bars", "image")
 FEW_INPUTS = 8
-MOST_SUMMARIES = 3
 
 
 def sheet_of(x: Any, kind: str | None) -> Sheet:
@@ -73,19 +78,6 @@ def sheet_for_dict(x: Mapping[Any, Any], kind: str | None) -> Sheet:
     if x and all(isinstance(inner, Mapping) for inner in x.values()):
         return of_dicts({name: entries(inner) for name, inner in labelled(x).items()}, kind)
     return of_dicts({"": entries(x)}, kind)
-
-
-def check_kind(kind: Any) -> None:
-    if kind is not None and kind not in KINDS:
-        raise PPLValueError(f"viz: there is no kind {kind!r}.{nearest(kind, KINDS)}")
-
-
-def unsuitable(kind: str | None, needs: str) -> PPLValueError:
-    return PPLValueError(f"viz: kind={kind!r} needs {needs}. Leave `kind` out to get a picture that suits.")
-
-
-def labelled(x: Mapping[Any, Any]) -> dict[str, Any]:
-    return dict(zip(distinct_labels(list(x)), x.values(), strict=True))
 
 
 def entries(x: Mapping[Any, Any]) -> dict[Any, Any]:
@@ -217,26 +209,3 @@ def of_numbers(dicts: dict[str, dict[Any, float]], kind: str | None) -> Sheet:
         x, y = Names("", tuple(labels)), Names("", tuple(dicts))
         return Sheet([heatmap(x, y, np.where(np.isinf(numbers), np.nan, numbers), finite.max(), probabilities=False)])
     return Sheet(bars_by_key(dicts, "", "", probabilities=False))
-
-
-def with_summaries(sheet: Sheet, series: Series) -> Sheet:
-    """Add how each posterior was obtained; of many, only the one that deserves least trust."""
-    if len({variable.summary for variable in series.values()}) == 1:
-        told = {"": max(series.values(), key=doubt)}
-    else:
-        told = {name: v for name, v in series.items() if v.posterior is not None or doubt(v)[1]}
-    if len(told) > MOST_SUMMARIES:
-        worst = max(told, key=lambda name: doubt(told[name]))
-        told = {f"Least precise is {worst}": told[worst]}
-    lines = {titled(name, variable.summary): doubt(variable)[0] for name, variable in told.items()}
-    notes = [line for line, alarming in lines.items() if not alarming]
-    return replace(sheet, notes=[*sheet.notes, *notes], warnings=[line for line in lines if line not in notes])
-
-
-def doubt(variable: Variable) -> tuple[bool, bool, float]:
-    """Whether its summary is a warning, then more that ranks the less trustworthy higher."""
-    if not isinstance(variable, Draws):
-        return False, False, -np.inf
-    posterior = variable.posterior
-    alarming = posterior is not None and ((posterior.rhat or 1) > DISAGREEMENT or variable.ess < TOO_FEW)
-    return alarming, not variable.account.exact, -variable.ess

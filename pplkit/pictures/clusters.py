@@ -15,9 +15,11 @@ from matplotlib.lines import Line2D
 from pplkit.mixtures.clustering import Clustering, Clusters, Partition
 from pplkit.mixtures.families import Gaussian, scores_in_each
 from pplkit.mixtures.problem import Problem
+from pplkit.pictures.captions import with_summary
 from pplkit.pictures.chart import Chart, Sheet
-from pplkit.pictures.choosing import sheet_for, unsuitable
-from pplkit.pictures.marks import SHADES, Band, Line
+from pplkit.pictures.choosing import sheet_for
+from pplkit.pictures.kinds import unsuitable
+from pplkit.pictures.marks import SHADES, Band, Contours, Line
 from pplkit.pictures.scales import Names, Scale, Span, height_span, span_around
 from pplkit.pictures.style import FAINT_INK, PALETTE, PAPER, PRIOR_GREY, distinct_labels, number
 from pplkit.values import all_numbers
@@ -28,11 +30,11 @@ MOST_SIZES = 12
 MOST_CURVES = 400  # clusters behind a density
 SWEEPS = 40
 MASSES = (0.9, 0.7, 0.4)
-GREYS = ("#EEEEEE", "#DDDDDD", "#C6C6C6")
+GREYS = ("#EEEEEE", "#DDDDDD", "#C6C6C6")  # so that the clusters keep the colours
 
 
 @dataclass(frozen=True)
-class Dots:
+class ClusterDots:
     """Points in their clusters' colours. With no `ys` they stand on the axis, in a lane for each cluster."""
 
     xs: np.ndarray
@@ -57,21 +59,6 @@ class Dots:
                 markeredgewidth=0.07 * size * (size > 3),
                 zorder=3,
             )
-
-
-@dataclass(frozen=True)
-class Regions:
-    """Where the next point is likeliest, in grey so that the clusters keep the colours."""
-
-    xs: np.ndarray
-    ys: np.ndarray
-    heights: np.ndarray
-    levels: Sequence[float]
-
-    def artists(self, ax: Axes, x: Scale, y: Scale) -> Iterator[Artist]:
-        regions = ax.contourf(self.xs, self.ys, self.heights, [*self.levels, np.inf], colors=GREYS, antialiased=True)
-        regions.remove()  # contours cannot be made without being added
-        yield regions
 
 
 @dataclass(frozen=True)
@@ -134,14 +121,14 @@ def data_chart(problem: Problem, labels: Sequence[int], clusters: Clusters) -> C
         y = height_span("density" * smooth, heights.max())
         facts = [f"The density peaks at {number(heights.max())}."] * smooth
         note += " Grey: the density of the next point." * smooth
-        return Chart(spans[0], y, [*curve, Dots(values[0], None, ranks)], "Clustered points", facts, notes=[note])
-    marks: list[Any] = [Dots(values[0], values[1], ranks)]
+        return Chart(
+            spans[0], y, [*curve, ClusterDots(values[0], None, ranks)], "Clustered points", facts, notes=[note]
+        )
+    marks: list[Any] = [ClusterDots(values[0], values[1], ranks)]
     if smooth:
         xs, ys = (np.linspace(span.low, span.high, 64) for span in spans)
         heights = density(problem, clusters, np.dstack(np.meshgrid(xs, ys)).reshape(-1, 2))
-        falling = np.sort(heights)[::-1]
-        levels = falling[np.searchsorted(np.cumsum(falling), np.multiply(MASSES, falling.sum()))]
-        marks.insert(0, Regions(xs, ys, heights.reshape(len(ys), -1), list(np.unique(levels))))
+        marks.insert(0, Contours(xs, ys, heights.reshape(len(ys), -1), MASSES, GREYS))
         note += " Grey: where the next point is likeliest."
     elif len(columns) > 2:
         note += f" Only 2 of the {table.width} columns are drawn."
@@ -209,6 +196,4 @@ def sheet_for_clustering(posterior: Clustering, kind: str | None) -> Sheet:
     if kind != "overlay":
         charts["Sharing a cluster"] = matrix_chart(problem, best, posterior)
     titled = [replace(chart, title=title * (len(charts) > 1)) for title, chart in charts.items()]
-    summary = posterior.summary()
-    alarming = summary.startswith(("Do not trust", "Rough"))
-    return Sheet(titled, notes=[summary] * (not alarming), warnings=[summary] * alarming)
+    return with_summary(Sheet(titled), posterior)

@@ -8,12 +8,20 @@ from dataclasses import replace
 import numpy as np
 
 from pplkit.estimates import autocovariances
-from pplkit.pictures.bars import legend_for, listing
+from pplkit.pictures.bars import listing
+from pplkit.pictures.captions import INTERVAL, gist
 from pplkit.pictures.chart import Chart, Mark
 from pplkit.pictures.marks import Band, Line
-from pplkit.pictures.ranges import INTERVAL, gist, titled
-from pplkit.pictures.scales import Names, Scale, Span, span_around
-from pplkit.pictures.style import PALETTE, RULE, colours, distinct_labels, number
+from pplkit.pictures.scales import Names, Scale, Span, all_whole, span_around
+from pplkit.pictures.style import (
+    PALETTE,
+    RULE,
+    colours,
+    distinct_labels,
+    legend_for,
+    number,
+    titled,
+)
 from pplkit.pictures.variables import UNNAMED, Draws, Series, Variable, name_of
 from pplkit.values import freeze, show
 
@@ -60,7 +68,7 @@ def curves(named: Mapping[str, Curve], xlabel: str = "", ylabel: str = "") -> Ch
     if variables and all(variable.boolean for variable in variables):
         ylabel = f"P({'True' if ylabel == UNNAMED else ylabel})"
     all_xs = np.array([x for curve in named.values() for x in curve], dtype=float)
-    x = span_around(xlabel, all_xs, whole=bool((all_xs == all_xs.round()).all()))
+    x = span_around(xlabel, all_xs, whole=all_whole(all_xs))
     y = span_around(ylabel, np.concatenate(heights))
     if y.low >= -0.04 and y.high <= 1.04 and y.high - y.low > 0.3:  # these look like probabilities
         y = Span(ylabel, -0.04, 1.04, floor=-0.04, ceiling=1.04)
@@ -83,7 +91,7 @@ def trace(draws: Draws) -> Chart:
     y: Scale
     if draws.numeric and not draws.boolean:
         heights: Sequence[str] | np.ndarray = draws.numbers
-        y = span_around(draws.name, heights, whole=bool((draws.numbers == draws.numbers.round()).all()))
+        y = span_around(draws.name, heights, whole=all_whole(draws.numbers))
     else:
         values = [value for value, _ in draws.items]
         labels = dict(zip(map(freeze, values), distinct_labels(values), strict=True))
@@ -131,7 +139,7 @@ def autocorrelation(series: Mapping[str, Draws]) -> Chart:
     lines, colour = {name: line[: last + 1] for name, line in lines.items()}, colours(lines)
     marks = [Line([0, last], [0, 0], RULE, 1.0)]
     marks += [Line(np.arange(len(line)), line, colour[name], 1.8, last == 0) for name, line in lines.items()]
-    facts = [name_of(dict(series))]
+    facts = [name_of(series)]
     for name, line in lines.items():
         shown = [f"lag {lag}: {round(line[lag], 2) + 0.0:.2f}" for lag in (1, 2, 5, 10, 20, 50) if lag < len(line)]
         facts.append(titled(name, ", ".join(shown)))

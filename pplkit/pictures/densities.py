@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from pplkit.pictures.bars import legend_for
+from pplkit.pictures.captions import beyond, gist
 from pplkit.pictures.chart import Chart, Mark
 from pplkit.pictures.marks import Band, Bars, Line, Spike
-from pplkit.pictures.ranges import beyond, gist, shared_window, titled, window
+from pplkit.pictures.ranges import shared_window, window
 from pplkit.pictures.scales import Span, height_span
-from pplkit.pictures.style import PRIOR_GREY, colours, number
+from pplkit.pictures.style import PRIOR_GREY, colours, legend_for, number, titled
 from pplkit.pictures.variables import FEW_SPIKES, Draws, Series, name_of
 
 TALLEST_PRIOR = 2.5  # times the other curves' height; a sharper prior runs off the top, lest it flatten them

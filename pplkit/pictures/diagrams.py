@@ -1,10 +1,9 @@
-"""Marks for free-form diagrams, which are laid out in inches, and what the pictures of grammars share."""
+"""Marks for free-form diagrams, which are laid out in inches."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from math import exp, floor, inf, log
 from typing import Any
 
 import numpy as np
@@ -14,14 +13,9 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.lines import Line2D
 
 from pplkit.pictures import lettering
-from pplkit.pictures.chart import Sheet
-from pplkit.pictures.choosing import unsuitable, with_summaries
 from pplkit.pictures.marks import ink
 from pplkit.pictures.scales import Scale
-from pplkit.pictures.style import PAPER, TICK_POINTS, number
-from pplkit.pictures.tables import MOST_ROWS, table
-from pplkit.pictures.variables import Draws
-from pplkit.posterior import Posterior
+from pplkit.pictures.style import PAPER, TICK_POINTS
 
 
 @dataclass(frozen=True)
@@ -70,27 +64,3 @@ class Dots:
         xs, ys = np.reshape(self.places, (-1, 2)).T
         style: dict[str, Any] = {"marker": "o", "linestyle": "", "markeredgecolor": PAPER, "markeredgewidth": 0.6}
         yield Line2D(xs, ys, color=self.colour, markersize=self.size, alpha=self.alpha, zorder=3, **style)
-
-
-def from_log(score: float) -> str:
-    """A probability from its log, even if it is too small for a float."""
-    if score == -inf or -600 < score < 600:
-        return number(exp(score))
-    power = floor(score / log(10))
-    return f"{exp(score - power * log(10)):.3g}e{power}"
-
-
-def summarised(sheet: Sheet, x: Any) -> Sheet:
-    """Add how a posterior was obtained, without listing its values."""
-    if not isinstance(x, Posterior):
-        return sheet
-    stand_in = Draws([x.example()], np.ones(1), x.account, ess=x.ess or inf, summary=x.summary(), posterior=x)
-    return with_summaries(sheet, {"": stand_in})
-
-
-def likeliest_table(x: Any, heading: str, kind: str) -> Sheet:
-    if kind != "table":
-        raise unsuitable(kind, "other values, or samples of these")
-    rows = [[str(tree), number(p)] for tree, p in x.top(MOST_ROWS)]
-    note = f"The likeliest {MOST_ROWS} are shown." * (len(rows) == MOST_ROWS)
-    return summarised(table([[heading, "probability"], *rows], 1, [note]), x)

@@ -15,7 +15,7 @@ from matplotlib.image import AxesImage
 from pplkit.errors import PPLTypeError, PPLValueError
 from pplkit.pictures.chart import Chart, Sheet
 from pplkit.pictures.scales import Blank, Scale
-from pplkit.pictures.style import PALETTE, distinct_labels, number
+from pplkit.pictures.style import PALETTE, labelled, number
 from pplkit.values import show
 
 MOST_IMAGES = 12
@@ -54,7 +54,7 @@ def image_chart(values: np.ndarray, black: float, white: float, inches: float, t
 
 def images(x: Any) -> Sheet:
     """One array, or a dict of them side by side. They share their shades, so that they can be compared."""
-    named = dict(zip(distinct_labels(list(x)), x.values(), strict=True)) if isinstance(x, Mapping) else {"": x}
+    named = labelled(x) if isinstance(x, Mapping) else {"": x}
     if not 0 < len(named) <= MOST_IMAGES:
         raise PPLValueError(f"viz: kind='image' draws from 1 to {MOST_IMAGES} arrays, and this dict has {len(named)}.")
     arrays = {name: _as_array(value) for name, value in named.items()}

@@ -180,27 +180,18 @@ class Tiles:
 
 @dataclass(frozen=True)
 class Contours:
-    """The regions of a grid of heights that lie above each level, darker as the levels rise."""
+    """The densest regions of a grid of heights, one holding each share in `masses`. The smaller ones are darker."""
 
     xs: np.ndarray
     ys: np.ndarray
     heights: np.ndarray
-    levels: Sequence[float]
+    masses: Sequence[float]
+    colours: Sequence[str] = ()  # the kit's blues, if none are given
 
     def artists(self, ax: Axes, x: Scale, y: Scale) -> Iterator[Artist]:
-        shades = SHADES(np.linspace(0.15, 0.8, len(self.levels)))
-        regions = ax.contourf(self.xs, self.ys, self.heights, [*self.levels, np.inf], colors=shades, antialiased=True)
+        falling = np.sort(self.heights, axis=None)[::-1]
+        levels = np.unique(falling[np.searchsorted(np.cumsum(falling), np.multiply(self.masses, falling.sum()))])
+        colours = self.colours or SHADES(np.linspace(0.15, 0.8, len(levels)))
+        regions = ax.contourf(self.xs, self.ys, self.heights, [*levels, np.inf], colors=colours, antialiased=True)
         regions.remove()  # contours cannot be made without being added
         yield regions
-
-
-@dataclass(frozen=True)
-class Words:
-    texts: Sequence[str]
-    xs: Any
-    ys: Any
-    anchor: tuple[float, float] = lettering.CENTRED
-
-    def artists(self, ax: Axes, x: Scale, y: Scale) -> Iterator[Artist]:
-        places = np.column_stack([x.place(self.xs), y.place(self.ys)])
-        yield Lettering(self.texts, places, ax.transData, TICK_POINTS, ink(ax), self.anchor)

@@ -7,14 +7,20 @@ from dataclasses import replace
 import numpy as np
 
 from pplkit.pictures.bars import bins, edges_of, tabulate
+from pplkit.pictures.captions import beyond, gist
 from pplkit.pictures.chart import Chart
 from pplkit.pictures.curves import intervals
 from pplkit.pictures.densities import densities, number_line
 from pplkit.pictures.heatmaps import MOST_COLUMNS, heatmap, whole_range
 from pplkit.pictures.marks import Contours, Tiles
-from pplkit.pictures.ranges import beyond, gist, titled
 from pplkit.pictures.scales import Names
-from pplkit.pictures.style import PALETTE, chance, distinct_labels, number
+from pplkit.pictures.style import (
+    PALETTE,
+    chance,
+    distinct_labels,
+    number,
+    titled,
+)
 from pplkit.pictures.variables import Draws, Formula, Series, Variable
 from pplkit.values import freeze
 
@@ -102,11 +108,9 @@ def contours(pair: Variable, first: Variable, second: Variable) -> Chart:
     else:
         assert isinstance(first, Draws) and isinstance(second, Draws)
         heights = smoothed(first, second, xs, ys)
-    descending = np.sort(heights, axis=None)[::-1]
-    levels = np.unique(descending[np.searchsorted(np.cumsum(descending), np.multiply(MASSES, descending.sum()))])
     notes = [*beyond({"": first}, x.low, x.high), *beyond({"": second}, y.low, y.high)]
     notes.append("From dark to pale, the regions hold 50%, 80% and 95% of the probability.")
-    return Chart(x, y, [Contours(xs, ys, heights, levels.tolist())], "Contour plot", [], notes=notes, gists=gists)
+    return Chart(x, y, [Contours(xs, ys, heights, MASSES)], "Contour plot", [], notes=notes, gists=gists)
 
 
 def smoothed(first: Draws, second: Draws, xs: np.ndarray, ys: np.ndarray) -> np.ndarray:

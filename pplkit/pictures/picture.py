@@ -13,6 +13,7 @@ import numpy as np
 from pplkit.errors import PPLTypeError, PPLValueError
 from pplkit.frontend import current_shell
 from pplkit.pictures.chart import Sheet
+from pplkit.pictures.kinds import check_kind
 from pplkit.pictures.output import Bundle, html_bundle, image_bundle, pixels_of
 from pplkit.pictures.scales import Scale, Span
 
@@ -93,7 +94,7 @@ def viz(
     False: 0.75, True: 0.25
     Bernoulli(p=0.25)
     """
-    from pplkit.pictures.choosing import check_kind, sheet_of
+    from pplkit.pictures.choosing import sheet_of
 
     check_kind(kind)
     sheet = x.sheet if isinstance(x, Picture) else sheet_of(x, kind)

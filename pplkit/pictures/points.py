@@ -13,7 +13,7 @@ from pplkit.pictures.chart import Sheet
 from pplkit.pictures.columns import as_dict
 from pplkit.pictures.curves import MOST_LISTED
 from pplkit.pictures.diagrams import Dots
-from pplkit.pictures.scales import Span, span_around
+from pplkit.pictures.scales import Span, all_whole, span_around
 from pplkit.pictures.style import INK, number
 from pplkit.values import show
 
@@ -58,5 +58,5 @@ def widened(span: Span, values: np.ndarray) -> Span:
     if not len(values):
         return span
     around = span_around("", [*values, (span.low + span.high) / 2])
-    whole = span.whole and bool((values % 1 == 0).all())
+    whole = span.whole and all_whole(values)
     return replace(span, low=min(span.low, around.low), high=max(span.high, around.high), whole=whole, core=None)

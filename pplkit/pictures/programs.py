@@ -12,12 +12,14 @@ from pplkit import estimates
 from pplkit.errors import PPLTypeError
 from pplkit.grammars import Program, ProgramGrammar, ProgramPosterior
 from pplkit.grammars.answers import Curve, Visits
+from pplkit.pictures.captions import INTERVAL, with_summary
 from pplkit.pictures.chart import Chart, Mark, Sheet
-from pplkit.pictures.choosing import sheet_for, unsuitable
-from pplkit.pictures.diagrams import Boxes, Dots, Strokes, Texts, from_log, likeliest_table, summarised
+from pplkit.pictures.choosing import sheet_for
+from pplkit.pictures.diagrams import Boxes, Dots, Strokes, Texts
+from pplkit.pictures.kinds import unsuitable
 from pplkit.pictures.lettering import ENDING, STARTING, inches
 from pplkit.pictures.marks import Band, Line
-from pplkit.pictures.scales import Blank, span_around
+from pplkit.pictures.scales import Blank, all_whole, span_around
 from pplkit.pictures.style import (
     FAINT_INK,
     INK,
@@ -28,9 +30,11 @@ from pplkit.pictures.style import (
     SMALL_POINTS,
     TICK_POINTS,
     chance,
+    from_log,
     number,
     shorten,
 )
+from pplkit.pictures.tables import likeliest_table
 from pplkit.values import all_numbers
 
 MOST_PROGRAMS = 10
@@ -83,7 +87,7 @@ def sheet_for_posterior(posterior: ProgramPosterior, kind: str | None) -> Sheet:
         ("likelihood", PALETTE[1], 0.8, list(map(posterior.log_likelihood, programs))),
         ("posterior", PALETTE[0], 1.9, scores),
     ]
-    return summarised(Sheet([ranked_chart(programs, columns, note)]), posterior)
+    return with_summary(Sheet([ranked_chart(programs, columns, note)]), posterior)
 
 
 @sheet_for.register
@@ -172,7 +176,7 @@ def sheet_for_curve(curve: Curve, kind: str | None) -> Sheet:
     marks: list[Mark] = [Band(xs[at], low[at], high[at], PALETTE[0]) for s in stretches if len(at := s[drawn[s] > 0])]
     marks += [*(Line(xs, lines[name], colours[name]) for name in reversed(lines)), Dots(data, INK, 9)]
     heights = [*low, *high, *(y for _, y in data), *next(iter(lines.values()))]
-    x = span_around(curve.name, [*xs, *(x for x, _ in data)], whole=bool((xs % 1 == 0).all()))
+    x = span_around(curve.name, [*xs, *(x for x, _ in data)], whole=all_whole(xs))
     step = ceil(len(xs) / 12)
     facts = [
         *lines,
@@ -185,7 +189,7 @@ def sheet_for_curve(curve: Curve, kind: str | None) -> Sheet:
         notes.append(f"The band leaves out programs that raise or give no number: up to {1 - drawn.min():.0%}.")
     legend = colours | {"95% of predictions": BAND}
     chart = Chart(x, span_around("output", heights), marks, "Curve with a band", facts, legend=legend, notes=notes)
-    return summarised(Sheet([chart]), roughest)
+    return with_summary(Sheet([chart]), roughest)
 
 
 def is_drawable(value: Any) -> bool:
@@ -195,5 +199,5 @@ def is_drawable(value: Any) -> bool:
 def spread(outcomes: list[tuple[Any, float]]) -> tuple[float, float, float]:
     """The 95% interval of the outputs that are numbers, and their share."""
     values, weights = np.array([pair for pair in outcomes if is_drawable(pair[0])], dtype=float).reshape(-1, 2).T
-    low, high = estimates.weighted_quantiles(values, weights, [0.025, 0.975]) if len(values) else (np.nan, np.nan)
+    low, high = estimates.weighted_quantiles(values, weights, INTERVAL) if len(values) else (np.nan, np.nan)
     return low, high, weights.sum()

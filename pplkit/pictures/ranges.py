@@ -1,13 +1,11 @@
-"""Which stretch of the number line a picture shows, and how a number's distribution is put in words."""
+"""Which stretch of the number line a picture shows."""
 
 from __future__ import annotations
 
 import math
 
-from pplkit.pictures.style import is_prior, number
+from pplkit.pictures.style import is_prior
 from pplkit.pictures.variables import Draws, Series, Variable
-
-INTERVAL = (0.025, 0.975)
 
 
 def window(variable: Variable) -> tuple[float, float]:
@@ -29,32 +27,3 @@ def shared_window(series: Series) -> tuple[float, float]:
     low, high = min(start for start, _ in focus), max(end for _, end in focus)
     reach = 5 * (high - low) or math.inf
     return max(min(starts), low - reach), min(max(ends), high + reach)
-
-
-def titled(name: str, text: str) -> str:
-    return f"{name}: {text}" if name else text
-
-
-def beyond(series: Series, low: float, high: float) -> list[str]:
-    """Notes that own up to the mass that a picture leaves out."""
-    missing = {name: 1 - variable.mass_between(low, high) for name, variable in series.items()}
-    return [
-        f"{name or variable.name}: {share:.0%} of the probability lies beyond the axis."
-        for (name, share), variable in zip(missing.items(), series.values(), strict=True)
-        if share >= 0.01
-    ]
-
-
-def statistics(variable: Variable) -> dict[str, str]:
-    mean, sd = variable.moments()
-    low, median, high = variable.quantiles([INTERVAL[0], 0.5, INTERVAL[1]])
-    spread = (high - low) or sd
-    found = {"mean": number(mean, spread if low <= mean <= high else 0), "sd": number(sd), "2.5%": number(low, spread)}
-    return found | {"median": number(median, spread), "97.5%": number(high, spread)}
-
-
-def gist(variable: Variable) -> str:
-    found = statistics(variable)
-    finite = all(map(math.isfinite, variable.moments()))
-    centre = f"mean {found['mean']}, sd {found['sd']}" if finite else f"median {found['median']}"
-    return f"{centre}, 95% between {found['2.5%']} and {found['97.5%']}"

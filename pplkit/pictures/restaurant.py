@@ -18,7 +18,17 @@ from pplkit.pictures.choosing import sheet_for
 from pplkit.pictures.lettering import CENTRED, Lettering, inches
 from pplkit.pictures.marks import ink
 from pplkit.pictures.scales import Blank, Scale
-from pplkit.pictures.style import FAINT_INK, PALETTE, PAPER, SMALL_POINTS, chance, distinct_labels, number, shorten
+from pplkit.pictures.style import (
+    FAINT_INK,
+    PALETTE,
+    PAPER,
+    SMALL_POINTS,
+    chance,
+    counted,
+    distinct_labels,
+    number,
+    shorten,
+)
 
 ACROSS, MOST_TABLES = 6, 23  # with the new table, four full rows
 MOST_SEATED = 60  # customers drawn at one table
@@ -94,7 +104,7 @@ def sheet_for_restaurant(restaurant: CRP, kind: str | None) -> Sheet:
     tables.append(Seated("new", [], restaurant.prob(restaurant.new_table)))
     customers = sum(map(len, arrivals.values()))
     notes = [
-        f"{_counted(customers, 'customer')} at {_counted(len(arrivals), 'table')}, with alpha = "
+        f"{counted(customers, 'customer')} at {counted(len(arrivals), 'table')}, with alpha = "
         f"{number(restaurant.alpha)}. The next opens a new table with probability "
         f"{chance(tables[-1].chance_of_next, 3)}."
     ]
@@ -104,7 +114,3 @@ def sheet_for_restaurant(restaurant: CRP, kind: str | None) -> Sheet:
         notes.append(f"At most {MOST_SEATED} customers are drawn at a table.")
     height = math.ceil(len(tables) / ACROSS) * CELL_HEIGHT
     return Sheet([Chart(Blank(ACROSS * CELL_WIDTH), Blank(height), [Tables(tables)], "Restaurant", facts, notes=notes)])
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -88,6 +88,10 @@ class Blank:
 Scale = Span | Names | Blank
 
 
+def all_whole(numbers: np.ndarray) -> bool:
+    return bool((numbers == numbers.round()).all())
+
+
 def height_span(label: str, tallest: float, most: float = math.inf) -> Span:
     """An axis from zero, with room for a number above the tallest mark."""
     return Span(label, 0, 1.12 * (tallest or 1), floor=0, ceiling=1.12 * most)

@@ -138,7 +138,7 @@ def of_mixed_shapes(series: dict[str, Draws]) -> Sheet:
     def mapped(function: Callable[[object], object], label: str) -> Series:
         return {name: replace(v, values=[*map(function, v.values)], name=label) for name, v in series.items()}
 
-    name = name_of(dict(series))
+    name = name_of(series)
     if all(is_sequence(value) for draws in series.values() for value in draws.values):
         along = along_positions(dict(series))
         return replace(along, charts=[number_bars(mapped(len, f"len({name})")), *along.charts])  # type: ignore[arg-type]

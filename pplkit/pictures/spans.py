@@ -9,12 +9,21 @@ import numpy as np
 from pplkit.grammars.parses import Spans
 from pplkit.grammars.prefixes import Surprisal
 from pplkit.pictures.chart import Chart, Mark, Sheet
-from pplkit.pictures.choosing import sheet_for, unsuitable
+from pplkit.pictures.choosing import sheet_for
 from pplkit.pictures.diagrams import Boxes, Texts
+from pplkit.pictures.kinds import unsuitable
 from pplkit.pictures.lettering import inches
 from pplkit.pictures.marks import SHADES, Bars
 from pplkit.pictures.scales import Blank, Names, height_span
-from pplkit.pictures.style import INK, LABEL_POINTS, PALETTE, PAPER, chance, number, shorten
+from pplkit.pictures.style import (
+    INK,
+    LABEL_POINTS,
+    PALETTE,
+    PAPER,
+    chance,
+    number,
+    shorten,
+)
 
 WIDEST = 10.5  # inches
 MOST_IN_A_CELL = 3

@@ -1,11 +1,11 @@
-"""The one look that all pictures share: colours, type sizes and how numbers are written."""
+"""The one look that all pictures share: colours, type sizes, and how numbers and labels are written."""
 
 from __future__ import annotations
 
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import cycle
 from typing import Any
 
@@ -64,6 +64,10 @@ def colours(names: Iterable[str]) -> dict[str, str]:
     return {name: fixed.get(name) or next(free) for name in names}
 
 
+def legend_for(names: Collection[str]) -> dict[str, str]:
+    return colours(names) if list(names) != [""] else {}
+
+
 def number(x: float, spread: float = 0.0) -> str:
     """Three significant digits, or as many decimals as give `spread` two."""
     x = float(f"{x:.10g}")  # so that rounding noise cannot tip 0.03125 either way
@@ -99,3 +103,23 @@ def distinct_labels(values: Sequence[Any]) -> list[str]:
     if len(set(labels)) < len(labels):
         labels = [f"{text} #{index}" for index, text in enumerate(labels, 1)]
     return labels
+
+
+def labelled(x: Mapping[Any, Any]) -> dict[str, Any]:
+    return dict(zip(distinct_labels(list(x)), x.values(), strict=True))
+
+
+def titled(name: str, text: str) -> str:
+    return f"{name}: {text}" if name else text
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def from_log(score: float) -> str:
+    """A probability from its log, even if it is too small for a float."""
+    if score == -math.inf or -600 < score < 600:
+        return number(math.exp(score))
+    power = math.floor(score / math.log(10))
+    return f"{math.exp(score - power * math.log(10)):.3g}e{power}"

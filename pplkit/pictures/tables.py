@@ -4,17 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from html import escape
+from typing import Any
 
 import numpy as np
 
 from pplkit.pictures import lettering
 from pplkit.pictures.bars import likeliest, tabulate
+from pplkit.pictures.captions import statistics, with_summary
 from pplkit.pictures.chart import Chart, Mark, Sheet
-from pplkit.pictures.marks import Line, Words
-from pplkit.pictures.ranges import statistics, titled
+from pplkit.pictures.diagrams import Texts
+from pplkit.pictures.kinds import unsuitable
+from pplkit.pictures.marks import Line
 from pplkit.pictures.scales import Blank
 from pplkit.pictures.shapes import constant, leaves, shared_keys
-from pplkit.pictures.style import RULE, TICK_POINTS, distinct_labels, number
+from pplkit.pictures.style import (
+    RULE,
+    TICK_POINTS,
+    distinct_labels,
+    number,
+    titled,
+)
 from pplkit.pictures.variables import Draws, Series, draws_in, name_of
 from pplkit.values import fields, show
 
@@ -62,7 +71,7 @@ def probability_rows(series: dict[str, Draws]) -> tuple[Rows, str]:
         header = [first.part(key).name for key in keys]
         cells = [[show((fields(value) or {})[key]) for key in keys] for value in values]
     else:
-        header, cells = [name_of(dict(series))], [[label] for label in distinct_labels(values)]
+        header, cells = [name_of(series)], [[label] for label in distinct_labels(values)]
     rows = [[*row, *(number(column[index]) for column in heights.values())] for index, row in enumerate(cells)]
     return [[*header, *(name or "probability" for name in heights)], *rows], note
 
@@ -76,7 +85,7 @@ def table(rows: Rows, label_columns: int, notes: Sequence[str] = ()) -> Sheet:
     for index, column in enumerate(columns):
         is_label = index < label_columns
         x, anchor = (edges[index] + 0.1, lettering.STARTING) if is_label else (edges[index + 1] - 0.1, lettering.ENDING)
-        marks.append(Words(column, [x] * len(rows), ys, anchor))
+        marks.append(Texts([(cell, x, y) for cell, y in zip(column, ys, strict=True)], anchor=anchor))
     widths = [max(map(len, column)) for column in columns]
     facts = ["  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip() for row in rows]
     chart = Chart(Blank(edges[-1]), Blank(ROW_INCHES * len(rows)), marks, "Table", facts, notes=notes)
@@ -91,3 +100,11 @@ def as_html(rows: Rows, label_columns: int) -> str:
 
     body = "".join(line(row, "td") for row in rows[1:])
     return f"<table><thead>{line(rows[0], 'th')}</thead><tbody>{body}</tbody></table>"
+
+
+def likeliest_table(x: Any, heading: str, kind: str) -> Sheet:
+    if kind != "table":
+        raise unsuitable(kind, "other values, or samples of these")
+    rows = [[str(tree), number(p)] for tree, p in x.top(MOST_ROWS)]
+    note = f"The likeliest {MOST_ROWS} are shown." * (len(rows) == MOST_ROWS)
+    return with_summary(table([[heading, "probability"], *rows], 1, [note]), x)

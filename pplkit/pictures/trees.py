@@ -13,12 +13,24 @@ import numpy as np
 from pplkit.grammars import Grammar, Parses, Program, Tree
 from pplkit.grammars.sentences import Sentences
 from pplkit.pictures.bars import MOST_NAMED_BARS, named_bars
+from pplkit.pictures.captions import with_summary
 from pplkit.pictures.chart import Chart, Mark, Sheet
-from pplkit.pictures.choosing import sheet_for, unsuitable
-from pplkit.pictures.diagrams import Boxes, Strokes, Texts, from_log, likeliest_table, summarised
+from pplkit.pictures.choosing import sheet_for
+from pplkit.pictures.diagrams import Boxes, Strokes, Texts
+from pplkit.pictures.kinds import unsuitable
 from pplkit.pictures.lettering import inches
 from pplkit.pictures.scales import Blank
-from pplkit.pictures.style import FAINT_INK, LABEL_POINTS, PALETTE, chance, distinct_labels, number, shorten
+from pplkit.pictures.style import (
+    FAINT_INK,
+    LABEL_POINTS,
+    PALETTE,
+    chance,
+    distinct_labels,
+    from_log,
+    number,
+    shorten,
+)
+from pplkit.pictures.tables import likeliest_table
 from pplkit.posterior import Posterior
 
 MOST_TREES = 3
@@ -172,7 +184,7 @@ def sheet_for_parses(parses: Parses, kind: str | None) -> Sheet:
     sheet, count = likeliest_trees(parses, "parses"), parses.count(most=10**6)
     number_of = "One parse" if count == 1 else f"{count:,} parses" if count < inf else "Over a million parses"
     note = f"{number_of}. The sentence has probability {from_log(parses.log_evidence)}."
-    return summarised(Sheet(sheet.charts, notes=[" ".join([note, *sheet.notes])]), parses)
+    return with_summary(Sheet(sheet.charts, notes=[" ".join([note, *sheet.notes])]), parses)
 
 
 @sheet_for.register
@@ -202,4 +214,4 @@ def sheet_for_values(x: Any, kind: str | None) -> Sheet:
     if kind is not None or kinds[Tree] < len(values):  # programs are read more easily as text
         return sheet_for(x, kind)
     posterior = x if isinstance(x, Posterior) else Posterior.from_samples(x)
-    return summarised(likeliest_trees(posterior, "trees"), posterior)
+    return with_summary(likeliest_trees(posterior, "trees"), posterior)

@@ -13,10 +13,12 @@ import numpy as np
 
 from pplkit import distributions, estimates
 from pplkit.account import Account
+from pplkit.continuity import is_continuous, point_masses
 from pplkit.distributions import Categorical, Distribution, as_distribution, is_distribution
 from pplkit.errors import PPLTypeError, PPLValueError
+from pplkit.pictures.style import counted
 from pplkit.posterior import Posterior
-from pplkit.values import all_numbers, fields, show
+from pplkit.values import all_numbers, columns, fields, show
 
 UNNAMED = "value"
 MOST_OUTCOMES = 5_000  # a distribution that needs more is drawn from samples
@@ -37,16 +39,12 @@ class Draws:
     part_names: tuple[str, ...] = ()
     ess: float = math.inf
     summary: str = ""
-    posterior: Posterior | None = None
+    inferred: bool = False  # from a posterior, rather than a formula or a plain list
     in_order: bool = False  # the user chose the values' order
-
-    def _as_posterior(self) -> Posterior:
-        with np.errstate(divide="ignore"):
-            return Posterior(self.values, np.log(self.weights).tolist(), self.account)
 
     @cached_property
     def continuous(self) -> bool:
-        return self.account.has_continuous_choice and self._as_posterior().continuous
+        return self.account.has_continuous_choice and any(map(is_continuous, columns(self.values)))
 
     @cached_property
     def boolean(self) -> bool:
@@ -86,13 +84,12 @@ class Draws:
                 heavy &= masses >= 0.05
         return list(zip(numbers[heavy], masses[heavy], strict=True))
 
-    def _atoms_among(self, suspects: np.ndarray) -> list[float]:
-        # Posterior.atoms takes time for each distinct value, so one None stands for each stretch of the others.
+    def _atoms_among(self, suspects: np.ndarray) -> list[Any]:
+        # point_masses takes time for each distinct value, so one None stands for each stretch of the others.
         suspected = np.isin(self.numbers, suspects)
         rows = np.flatnonzero(suspected | np.roll(suspected, 1)).tolist()
-        reduced = Posterior([self.values[i] if suspected[i] else None for i in rows], [0.0] * len(rows), SAMPLED)
-        reduced.continuous = True
-        return [value for value, _ in reduced.atoms() if value is not None]
+        atoms = point_masses([self.values[row] if suspected[row] else None for row in rows])
+        return list(atoms - {None})
 
     @cached_property
     def keys(self) -> list[Any]:
@@ -165,7 +162,6 @@ class Formula:
     summary: str = ""
 
     boolean = False
-    posterior = None
     spikes = ()
     part_names = ()
 
@@ -228,7 +224,7 @@ def is_variable(x: Any) -> bool:
 def as_variable(x: Any) -> Variable:
     if isinstance(x, Posterior):
         name, part_names = (x.names, ()) if isinstance(x.names, str) else (UNNAMED, x.names or ())
-        draws = Draws(x.samples, x.weights, x.account, name, part_names, x.ess or math.inf, x.summary(), x)
+        draws = Draws(x.samples, x.weights, x.account, name, part_names, x.ess or math.inf, x.summary(), inferred=True)
         return draws.where(x.weights > 0)
     if isinstance(x, Categorical):
         return replace(_outcomes(x.items()), in_order=True)
@@ -285,12 +281,11 @@ def _samples(x: Any) -> Draws:
     if is_distribution(values[0]):
         raise PPLTypeError('viz: this is a list of distributions. Name them in a dict, as in viz({"a": p, "b": q}).')
     count = len(values)
-    summary = f"{count:,} sample{'s' * (count > 1)}."
     name = name if isinstance(name, str) else UNNAMED
-    return Draws(values, np.full(count, 1 / count), SAMPLED, name, ess=count, summary=summary)
+    return Draws(values, np.full(count, 1 / count), SAMPLED, name, ess=count, summary=f"{counted(count, 'sample')}.")
 
 
-def name_of(series: Series) -> str:
+def name_of(series: Mapping[str, Variable]) -> str:
     """What the axis that the series share is called."""
     names = {variable.name for variable in series.values()} - {UNNAMED}
     return names.pop() if len(names) == 1 else UNNAMED
