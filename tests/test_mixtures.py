@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pytest import approx
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 from pplkit import (
     CRP,
@@ -20,9 +20,11 @@ from pplkit import (
     Categorical,
     DirichletCategorical,
     Gamma,
+    LogNormal,
     Normal,
     NormalGamma,
     NormalInverseWishart,
+    Poisson,
     PPLError,
     Uniform,
     assert_close,
@@ -38,6 +40,7 @@ from pplkit.distributions.processes import Process
 from pplkit.mixtures import gibbs
 from pplkit.mixtures.problem import Problem, in_order_of_use
 from pplkit.mixtures.split_merge import split_or_merge
+from pplkit.progress import Progress
 
 
 class GammaPoisson(Process):
@@ -235,6 +238,33 @@ def test_an_unknown_alpha_against_integration(prior, density):
     assert sampled.alpha().mean() == approx(alpha.mean(), rel=0.05)
 
 
+def far_apart(clusters, alpha):
+    """Pairs of points that can only be so many clusters."""
+    tight = NormalGamma(0, 1e-30, 1e3, 10)
+    return crp_mixture(np.arange(clusters).repeat(2) * 100, alpha, tight, method="mh", samples=2, burn=8, seed=0)
+
+
+@pytest.mark.parametrize(
+    ("prior", "density"),
+    [(Gamma(0.001, rate=0.001), stats.gamma(0.001, scale=1000)), (LogNormal(0, 10), stats.lognorm(10))],
+)
+def test_a_vague_prior_for_alpha_against_integration(prior, density):
+    clusters, grid = far_apart(30, prior), np.linspace(0.01, 500, 200_000)
+    assert clusters.cluster_count().prob(30) == 1
+    weights = special.softmax(density.logpdf(grid) + 30 * np.log(grid) + special.betaln(grid, 60))
+    assert clusters.alpha().mean() == approx(weights @ grid, rel=1e-4)
+    for x in 15, 20, 30:
+        assert clusters.alpha().cdf(x) == approx(weights[grid <= x].sum(), abs=5e-4)
+
+
+def test_an_alpha_that_cannot_be_integrated_is_refused():
+    with pytest.raises(PPLError, match="too vague"):
+        far_apart(100, LogNormal(0, 40))
+    for rate in 20, 21, 22, 80:  # the least likely value listed may be at either end
+        with pytest.raises(PPLError, match="rules out"):
+            far_apart(600, Poisson(rate))
+
+
 def test_a_discrete_or_fixed_alpha():
     low, high = (brute_force(LINE, alpha, BELL)[1] for alpha in (1, 5))
     assert crp_mixture(LINE, Categorical([1, 5]), BELL).alpha().prob(5) == approx(high / (low + high))
@@ -315,6 +345,59 @@ def test_one_point_duplicates_and_a_constant_column(method):
     padded = fit([[0.1, x] for x in LINE])
     assert padded.coclustering() == approx(fit(LINE).coclustering())
     assert padded.predictive().sample()[0] == 0.1
+
+
+def test_a_constant_column_beside_only_flags():
+    flags = CASES["binary"][0]
+    truth, _ = brute_force(flags, 1, BetaBernoulli(1, 1))
+    assert dict(crp_mixture([[flag, 3.0] for flag in flags]).items()) == approx(truth)
+
+
+def test_a_chosen_component_can_be_given_back():
+    rows = [[x, x > 0, 7, y] for x, (_, y) in zip(LINE, PLANE, strict=True)]
+    chosen = crp_mixture(rows)
+    assert crp_mixture(rows, component=chosen.component) == chosen
+    with pytest.raises(PPLError, match="4 columns, but the data have 2"):
+        crp_mixture(PLANE, component=chosen.component)
+
+
+def test_a_marginal_of_several_labels():
+    truth, _ = brute_force(LINE, 1, BELL)
+    sampled = crp_mixture(LINE, 1, BELL, method="mh", seed=0).marginal(1, 2)
+    assert_close(sampled, Categorical([labels[1:3] for labels in truth], list(truth.values())))
+
+
+SLOW_WORK = pytest.mark.parametrize(
+    ("points", "method", "label"),
+    [(8, "auto", "Summing over partitions"), (8, "mh", "Running chains"), (16, "auto", "Running chains")],
+)
+
+
+@SLOW_WORK
+def test_progress_is_shown(monkeypatch, points, method, label):
+    shown = []
+    monkeypatch.setattr(Progress, "update", lambda _, *update: shown.append(update))
+    crp_mixture(blobs(points)[0], method=method, samples=100, seed=0)
+    labels, fractions = zip(*shown, strict=True)
+    assert set(labels) == {label} and 0 < fractions[0] < 0.1 and 0.4 < max(fractions) <= 1
+
+
+@SLOW_WORK
+def test_an_interrupt_closes_the_bar_and_leaves_nothing_behind(monkeypatch, points, method, label):
+    def fit():
+        return crp_mixture(blobs(points)[0], method=method, samples=100, seed=0).coclustering()
+
+    def interrupt(_, shown, fraction):
+        if fraction > 0.2:
+            events.append(shown)
+            raise KeyboardInterrupt
+
+    before, events = fit(), []
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Progress, "update", interrupt)
+        patch.setattr(Progress, "close", lambda _: events.append("closed"))
+        fit()
+    assert events == [label, "closed"] and (fit() == before).all()
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,7 @@ class Chains:
             tune = self.length < burn
             for chain in self.all:
                 chain.step(tune=tune)
-                report(len(chain.history) / length)
+                report((len(chain.history) - 1) / length)
 
     def kept(self) -> list[np.ndarray]:
         return [labels for chain in self.all for labels in chain.history[self.burn + 1 :]]

@@ -24,6 +24,10 @@ def pick(row: Any, where: Where) -> Any:
     return row[where] if isinstance(where, int) else [row[column] for column in where]
 
 
+def width_of(places: Sequence[Where]) -> int:
+    return sum(1 if isinstance(where, int) else len(where) for where in places)
+
+
 class Columns(Process):
     def __init__(self, places: Sequence[Where], parts: Sequence[Process]) -> None:
         self.places, self.parts = tuple(places), tuple(parts)
@@ -51,7 +55,7 @@ class Row(Distribution):
 
     def __init__(self, places: Sequence[Where], parts: Sequence[Distribution]) -> None:
         self._places, self._parts = tuple(places), tuple(parts)
-        self._width = sum(1 if isinstance(where, int) else len(where) for where in places)
+        self._width = width_of(places)
 
     def _assemble(self, values: Sequence[Any]) -> tuple[Any, ...]:
         cells = {}

@@ -8,6 +8,7 @@ from typing import Any
 
 from ..distributions import checks
 from ..errors import PPLTypeError, PPLValueError, nearest
+from ..inference.chains import plan_chains
 from ..posterior import Posterior
 from ..progress import Progress
 from ..runtime import checked_seed, current, fresh_seed
@@ -61,16 +62,14 @@ def crp_mixture(
         else:
             report = partial(progress.update, "Running chains")
             if method == "mh":
-                samples = samples or 1000
-                number = options.get("chains") or next(n for n in range(CHAINS, 0, -1) if samples % n == 0)
-                chains, each = Chains(problem, number, seed), -(-samples // number)
-                burn = options.get("burn", min(max(each // 4, 25), 200))
-                chains.run(burn + each, burn, report)
+                plan, _ = plan_chains(method, samples or 1000, burn=0, thin=1, chains=options.get("chains"), init=None)
+                burn = options.get("burn", min(max(plan.each // 4, 25), 200))  # a sweep does more than a step
+                chains = Chains(problem, plan.chains, seed)
+                chains.run(burn + plan.each, burn, report)
             else:
                 chains = Chains(problem, CHAINS, seed)
-                chains.run_until_trusted(
-                    max(samples or default_worth(problem.size), 100), options.get("max_runs"), report
-                )
+                wanted = max(samples or default_worth(problem.size), 100)
+                chains.run_until_trusted(wanted, options.get("max_runs"), report)
             answer = SampledClustering(chains, chosen_by_user=method == "mh")
     if isinstance(alpha, Posterior) and not alpha.exact:
         answer.account = replace(answer.account, inner_approximate=True, inner_ess=alpha.ess)

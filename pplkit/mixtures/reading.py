@@ -12,7 +12,7 @@ import numpy as np
 from ..distributions.processes import BetaBernoulli, NormalGamma, NormalInverseWishart, Process
 from ..errors import PPLError, PPLTypeError, PPLValueError
 from ..values import show
-from .columns import Columns, Constant, Where, pick
+from .columns import Columns, Constant, Where, pick, width_of
 
 MOST_POINTS = 50_000
 MOST_DIMENSIONS = 30  # of one multivariate normal
@@ -90,6 +90,17 @@ def fit_component(table: Table, component: Any) -> Columns:
     """The component as a process for each column or group of columns, every one of which can absorb its data."""
     if component is None:
         return _default(table)
+    columns = component if isinstance(component, Columns) else _placed(component, table.width)
+    if (described := width_of(columns.places)) != table.width:
+        raise PPLValueError(
+            f"crp_mixture: the component describes {described} columns, but the data have {table.width}."
+        )
+    for where, part in zip(columns.places, columns.parts, strict=True):
+        _check_part(table, where, part)
+    return columns
+
+
+def _placed(component: Any, width: int) -> Columns:
     parts = list(component) if isinstance(component, (list, tuple)) else [component]
     for part in parts:
         if not isinstance(part, Process):
@@ -98,17 +109,13 @@ def fit_component(table: Table, component: Any) -> Columns:
                 f"or a list with one for each column, not {show(part)}."
             )
     if isinstance(component, Process) and _dimensions(component) is None:
-        parts *= table.width
+        parts *= width
     places: list[Where] = []
     used = 0
     for part in parts:
         size = _dimensions(part)
         places.append(used if size is None else tuple(range(used, used + size)))
         used += size or 1
-    if used != table.width:
-        raise PPLValueError(f"crp_mixture: the component describes {used} columns, but the data have {table.width}.")
-    for where, part in zip(places, parts, strict=True):
-        _check_part(table, where, part)
     return Columns(places, parts)
 
 
@@ -157,8 +164,8 @@ def _default(table: Table) -> Columns:
     numeric = [column for column in range(table.width) if column not in flags]
     values = {column: _numbers(table, (column,))[:, 0] for column in numeric}
     varying = [column for column in numeric if np.ptp(values[column]) > 1e-14 * abs(values[column]).max()]
-    if numeric:
-        modelled = tuple(varying or numeric)  # with no spread anywhere, there is only the unit to go by
+    modelled = tuple(varying if varying or flags else numeric)  # with nothing else, there is only the unit to go by
+    if modelled:
         points = _numbers(table, modelled)
         share = np.clip(SHARE_PER_POINT * len(points), LEAST_SHARE, MOST_SHARE)
         scale = share * (_covariance(points) if varying else np.eye(len(modelled)))
@@ -166,7 +173,7 @@ def _default(table: Table) -> Columns:
             parts[modelled[0]] = NormalGamma(points.mean(), KAPPA, 1.5, scale.item() / 2)
         else:
             parts[modelled] = NormalInverseWishart(points.mean(axis=0), KAPPA, len(modelled) + 2, scale)
-        parts.update({column: Constant(table.rows[0][column]) for column in numeric if column not in modelled})
+    parts.update({column: Constant(table.rows[0][column]) for column in numeric if column not in modelled})
     return Columns(list(parts), list(parts.values()))
 
 

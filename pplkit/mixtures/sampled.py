@@ -61,8 +61,8 @@ class SampledClustering(Clustering):
     def _count(self) -> Posterior:
         return self._inheriting_doubts(Posterior(self._counts.tolist(), self._log_weights, self.account, "clusters"))
 
-    def marginal(self, key_or_function: Any) -> Posterior:
-        return self._inheriting_doubts(super().marginal(key_or_function))
+    def marginal(self, key_or_function: Any, *more_keys: Any) -> Posterior:
+        return self._inheriting_doubts(super().marginal(key_or_function, *more_keys))
 
     def _inheriting_doubts(self, part: Posterior) -> Posterior:
         """Chains can agree on one feature of their partitions while they are stuck in different ones."""

@@ -1,6 +1,6 @@
 """One partition to stand for a posterior: the one with the least expected variation of information (VI) from it.
 
-With f(x) = x log x, n times the VI between two partitions is the sum of f over the sizes of the clusters of each, less
+n times the VI between two partitions of n points is the sum of x log x over the sizes of the clusters of each, less
 twice its sum over the sizes of their overlaps. So all that matters about the posterior is each cluster's probability.
 """
 
@@ -14,7 +14,7 @@ from .problem import in_order_of_use
 from .subsets import Subsets
 
 
-def _f(sizes: np.ndarray) -> np.ndarray:
+def _xlogx(sizes: np.ndarray) -> np.ndarray:
     return sizes * np.log(np.maximum(sizes, 1))
 
 
@@ -27,7 +27,8 @@ def best_of_all(members: np.ndarray, probabilities: np.ndarray) -> tuple[int, ..
     for point in range(points):
         without, having = np.moveaxis(shared.reshape(points + 1, -1, 2, 1 << point), 2, 0)
         shared = np.stack([without + having, without + np.roll(having, 1, axis=0)], axis=2)
-    gains = 2 * _f(np.arange(points + 1)) @ shared.reshape(points + 1, -1) - _f(np.append(0, members.sum(axis=1)))
+    sizes = np.append(0, members.sum(axis=1))
+    gains = 2 * _xlogx(np.arange(points + 1)) @ shared.reshape(points + 1, -1) - _xlogx(sizes)
     return next(Subsets(gains, np.zeros(points + 1)).ranked())[0]
 
 
@@ -39,23 +40,23 @@ def best_by_search(members: np.ndarray, probabilities: np.ndarray, starts: Itera
         return (masks @ (labels[:, None] == np.arange(labels.max() + 1)).astype(np.float32)).astype(float)
 
     def loss(labels: np.ndarray) -> float:
-        return float(_f(np.bincount(labels)).sum() - 2 * probabilities @ _f(overlaps(labels)).sum(axis=1))
+        return float(_xlogx(np.bincount(labels)).sum() - 2 * probabilities @ _xlogx(overlaps(labels)).sum(axis=1))
 
     def neighbours(labels: np.ndarray) -> Iterable[np.ndarray]:
         sizes, shared = np.append(np.bincount(labels), 0), np.pad(overlaps(labels), ((0, 0), (0, 1)))
 
         def marginal(step: int) -> np.ndarray:
-            fit = probabilities[:, None] * (_f(shared + step) - _f(shared))
-            return step * (_f(sizes + step) - _f(sizes) - 2 * masks.T @ fit.astype(np.float32))
+            fit = probabilities[:, None] * (_xlogx(shared + step) - _xlogx(shared))
+            return step * (_xlogx(sizes + step) - _xlogx(sizes) - 2 * masks.T @ fit.astype(np.float32))
 
         rows, costs = np.arange(len(labels)), marginal(+1)
         staying = costs[rows, labels] = marginal(-1)[rows, labels]
         moved = costs.argmin(axis=1)
         yield moved
         yield np.where(rows == np.argmax(staying - costs.min(axis=1)), moved, labels)  # moves made together can clash
-        unions = [probabilities @ _f(shared[:, :-1] + column[:, None]) for column in shared.T[:-1]]
-        apart = _f(sizes[:-1]) - 2 * probabilities @ _f(shared[:, :-1])
-        merging = _f(sizes[:-1, None] + sizes[:-1]) - 2 * np.array(unions) - apart - apart[:, None]
+        unions = [probabilities @ _xlogx(shared[:, :-1] + column[:, None]) for column in shared.T[:-1]]
+        apart = _xlogx(sizes[:-1]) - 2 * probabilities @ _xlogx(shared[:, :-1])
+        merging = _xlogx(sizes[:-1, None] + sizes[:-1]) - 2 * np.array(unions) - apart - apart[:, None]
         np.fill_diagonal(merging, np.inf)
         kept, lost = divmod(int(merging.argmin()), len(merging))
         yield np.where(labels == lost, kept, labels)
