@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
+from scipy.spatial.distance import pdist
 
 from pplkit import CRP, BetaBernoulli, NormalGamma, crp_mixture, viz
 from pplkit.pictures import Canvas
@@ -25,10 +26,20 @@ def test_the_restaurant_shows_tables_customers_and_chances():
     assert "$x$: 2, <b>: 1" in str(picture) and "3 customers at 2 tables" in str(picture)
 
 
+@pytest.mark.parametrize("sizes", [[14], [13, 36, 24], [30, 30, 30, 12]])
+def test_customers_are_numbered_on_seats_that_do_not_overlap(sizes):
+    picture = viz(CRP(1).absorb_all(np.repeat(list("abcd")[: len(sizes)], sizes).tolist()))
+    assert {str(customer + 1) for customer in range(sum(sizes))} <= set(texts(picture))
+    seats = [path.get_extents() for path in picture.figure.axes[0].collections[2].get_paths()]
+    assert len(seats) == sum(sizes)
+    assert pdist([seat.get_points().mean(axis=0) for seat in seats]).min() >= min(seat.width for seat in seats)
+
+
 def test_an_empty_and_a_crowded_restaurant():
     assert "next: 1" in texts(viz(CRP(1)))
     crowded = viz(CRP(1).absorb_all([0] * 500 + list(range(100))))
     assert "501 seated" in texts(crowded) and "first 23 tables" in str(crowded)
+    assert "numbered only where there is room" in str(crowded)
 
 
 def test_the_matrix_is_ordered_into_blocks():
