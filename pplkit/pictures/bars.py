@@ -7,6 +7,7 @@ import heapq
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ import numpy as np
 from pplkit.pictures.captions import beyond, gist
 from pplkit.pictures.chart import Chart
 from pplkit.pictures.marks import Bars
-from pplkit.pictures.ranges import shared_window
+from pplkit.pictures.ranges import Limits, shared_window, without_dust
 from pplkit.pictures.scales import Names, Span, all_whole, height_span
 from pplkit.pictures.style import (
     NAMED,
@@ -196,7 +197,7 @@ def outcomes(draws: Iterable[Draws]) -> tuple[np.ndarray, np.ndarray, bool]:
     return numbers, finite, all_whole(finite)
 
 
-def bins(series: Series) -> tuple[Span, np.ndarray, float, list[str]]:
+def bins(series: Series, limits: Limits | None = None) -> tuple[Span, np.ndarray, float, list[str]]:
     """For discrete numbers: their axis, the places of their bars, the bars' width, and notes on what that hides."""
     draws = draws_in(series)
     _, finite, whole = outcomes(draws.values())
@@ -206,14 +207,23 @@ def bins(series: Series) -> tuple[Span, np.ndarray, float, list[str]]:
         for values, masses in (variable.masses for variable in draws.values()):
             tall = values[np.isfinite(values) & (masses >= max(0.02, masses.max() / 10))]
             low, high = tall.min(initial=low), tall.max(initial=high)
+    if limits and ((finite >= limits[0]) & (finite <= limits[1])).any():
+        low, high = limits
+    notes = beyond(series, *limits or (low, high))
     inside = finite[(finite >= low) & (finite <= high)]
+    inside = inside[without_dust(inside)]
+    low, high = inside[0], inside[-1]
     step = 1.0 if whole or len(inside) < 2 else np.diff(inside).min()
-    notes = beyond(series, low, high)
-    if (high - low) / step > MOST_BARS:
+    if whole and high - low > MOST_BARS:
+        # Pools must hold equally many possible values, or a smooth hill over the even numbers would be a comb.
+        step = float(math.gcd(*map(int, np.diff(inside))))
+    if round((high - low) / step) > MOST_BARS:
         pooled = math.ceil((high - low) / step / (MOST_BARS / 2))
         low, step = low + (pooled - 1) / 2 * step, pooled * step
         notes.append(f"Each bar pools a range of width {number(step)}.")
         inside = low + step * np.arange(math.ceil((high - low) / step + 0.5))
+    elif whole and step > 1:
+        notes.append(f"Each bar is one value, and they are {step:,.0f} apart.")
     return bar_span(name_of(series), inside[0], inside[-1], step, whole), inside, step, notes
 
 
@@ -221,7 +231,7 @@ def edges_of(places: np.ndarray, step: float) -> np.ndarray:
     return np.append(places, places[-1] + step) - step / 2
 
 
-def number_bars(series: Series) -> Chart:
+def number_bars(series: Series, limits: Limits | None = None) -> Chart:
     """Bars at their places on the number line, so that gaps show."""
     draws = draws_in(series)
     numbers, finite, whole = outcomes(draws.values())
@@ -229,7 +239,7 @@ def number_bars(series: Series) -> Chart:
         len(finite) < len(numbers) or not whole or np.ptp(finite) > MOST_BARS or abs(finite).max() > 1e12
     ):
         return label_bars(series)
-    x, places, step, notes = bins(series)
+    x, places, step, notes = bins(series, limits)
     edges = edges_of(places, step)
     heights = {name: np.histogram(v.masses[0], edges, weights=v.masses[1])[0] for name, v in draws.items()}
 
@@ -240,4 +250,5 @@ def number_bars(series: Series) -> Chart:
     gists = [titled(name or v.name, gist(v)) for name, v in draws.items() if len(numbers) > 8]
     facts = [x.label, *listing([f"{place:.10g}" for place in places], heights)]
     marks = grouped(places, heights, step, write, sideways=False)
-    return Chart(x, y, marks, "Bar chart", facts, legend=legend_for(series), notes=notes, gists=gists)
+    chart = Chart(x, y, marks, "Bar chart", facts, legend=legend_for(series), gists=gists)
+    return replace(chart, range_notes=notes, between=partial(number_bars, series))

@@ -6,6 +6,8 @@ import math
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from pplkit.pictures.chart import Sheet
 from pplkit.pictures.style import number, titled
 from pplkit.pictures.variables import Draws, Series, Variable
@@ -17,17 +19,19 @@ MOST_SUMMARIES = 3
 
 def beyond(series: Series, low: float, high: float) -> list[str]:
     """Notes that own up to the mass that a picture leaves out."""
-    missing = {name: 1 - variable.mass_between(low, high) for name, variable in series.items()}
-    return [
-        f"{name or variable.name}: {share:.0%} of the probability lies beyond the axis."
-        for (name, share), variable in zip(missing.items(), series.values(), strict=True)
-        if share >= 0.01
-    ]
+    notes = []
+    for name, variable in series.items():
+        missing = variable.weights[np.isnan(variable.numbers)].sum() if isinstance(variable, Draws) else 0
+        if (outside := 1 - missing - variable.mass_between(low, high)) >= 0.01:
+            notes.append(f"{name or variable.name}: {outside:.0%} of the probability lies beyond the axis.")
+        if missing >= 0.01:
+            notes.append(f"{name or variable.name}: {missing:.0%} of the values are missing (NaN).")
+    return notes
 
 
 def statistics(variable: Variable) -> dict[str, str]:
     mean, sd = variable.moments()
-    low, median, high = variable.quantiles([INTERVAL[0], 0.5, INTERVAL[1]])
+    low, median, high = variable.quantiles([INTERVAL[0], 0.5, INTERVAL[1]], with_infinities=True).tolist()
     spread = (high - low) or sd
     found = {"mean": number(mean, spread if low <= mean <= high else 0), "sd": number(sd), "2.5%": number(low, spread)}
     return found | {"median": number(median, spread), "97.5%": number(high, spread)}

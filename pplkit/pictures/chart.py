@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Protocol
 
@@ -31,6 +31,15 @@ class Chart:
     legend: dict[str, str] = field(default_factory=dict)  # name -> colour
     notes: Sequence[str] = ()  # for the caption
     gists: Sequence[str] = ()  # facts that also go in the caption, if they are few
+    range_notes: Sequence[str] = ()  # notes that depend on the ends of the x axis
+    between: Callable[[tuple[float, float]], Chart] | None = None  # makes the chart again for other ends
+
+    def limited(self, limits: tuple[float, float] | None) -> Chart:
+        """The chart with the marks and notes that belong between the user's limits on the x axis."""
+        if limits is None or self.between is None:
+            return self
+        anew = self.between(limits)
+        return replace(self, y=anew.y, marks=anew.marks, facts=anew.facts, range_notes=anew.range_notes)
 
     def frame(self) -> tuple[object, ...]:
         """Everything that is drawn behind the marks: while it stays equal, only they need redrawing."""
@@ -61,5 +70,5 @@ class Sheet:
         return f"{kinds}. " + self.text().replace("\n", "; ")[:500]
 
     def _all_notes(self) -> list[str]:
-        notes = [note for chart in self.charts for note in chart.notes]
+        notes = [note for chart in self.charts for note in (*chart.notes, *chart.range_notes)]
         return [note for note in dict.fromkeys([*notes, *self.notes, *self.warnings]) if note]

@@ -204,8 +204,8 @@ def of_numbers(dicts: dict[str, dict[Any, float]], kind: str | None) -> Sheet:
         return table([["", *(name or "value" for name in dicts)], *rows], 1)
     if kind not in (None, "heatmap", "overlay", "bars"):
         raise unsuitable(kind, "distributions, and this dict holds plain numbers")
-    finite = np.where(np.isfinite(numbers), numbers, 0)
     if kind == "heatmap" or (kind is None and len(dicts) > 2):
         x, y = Names("", tuple(labels)), Names("", tuple(dicts))
-        return Sheet([heatmap(x, y, np.where(np.isinf(numbers), np.nan, numbers), finite.max(), probabilities=False)])
+        darkest = np.where(np.isfinite(numbers), numbers, 0).max()
+        return Sheet([heatmap(x, y, numbers, darkest, probabilities=False)])
     return Sheet(bars_by_key(dicts, "", "", probabilities=False))

@@ -17,6 +17,7 @@ from pplkit.pictures.style import (
     PALETTE,
     RULE,
     colours,
+    counted,
     distinct_labels,
     legend_for,
     number,
@@ -48,7 +49,7 @@ def curves(named: Mapping[str, Curve], xlabel: str = "", ylabel: str = "") -> Ch
     """Lines through numbers, or through the means of distributions with a band around them."""
     colour = colours(named)
     marks: list[Mark] = []
-    facts, heights, notes = [], [], []
+    facts, heights, notes, lost = [], [], [], 0
     for name, curve in named.items():
         keys = sorted(curve)
         xs = np.array(keys, dtype=float)
@@ -62,6 +63,9 @@ def curves(named: Mapping[str, Curve], xlabel: str = "", ylabel: str = "") -> Ch
         marks.append(Line(xs, centres, colour[name], dots=len(xs) <= MOST_DOTS))
         facts += listing([f"{x:.6g}" for x in xs[listed]], {key: column[listed] for key, column in columns.items()})
         heights += [centres, lows, highs]
+        lost += int((~np.isfinite(centres)).sum())
+    if lost:
+        notes.append(f"Not shown: {counted(lost, 'value')}, missing or infinite.")
     variables = [point for curve in named.values() for point in curve.values() if not isinstance(point, (int, float))]
     if variables and not ylabel:
         ylabel = name_of({str(index): variable for index, variable in enumerate(variables)})
@@ -109,6 +113,8 @@ def trace(draws: Draws) -> Chart:
         moves = f"{(chain[1:] != chain[:-1]).sum():,} moves in {length:,} steps"
         facts.append(titled(name, f"{moves}, mean {number(chain.mean())}" if isinstance(y, Span) else moves))
     notes = [f"One step in {steps[1]} is drawn."] if len(steps) < length else []
+    if np.ptp(draws.weights) > 0:
+        notes.append("The samples' weights are not shown, so this is not the posterior.")
     x = replace(span_around("step", [1, length], whole=True), floor=0)
     legend = legend_for(chains) if count <= len(PALETTE) else {}
     return Chart(x, y, marks, "Trace plot", facts, legend=legend, notes=notes)

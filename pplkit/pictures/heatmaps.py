@@ -21,8 +21,8 @@ MOST_ROWS_LISTED = 60
 
 
 def heatmap(x: Names, y: Names, numbers: np.ndarray, darkest: float, probabilities: bool = True) -> Chart:
-    palest = 0 if probabilities else np.nanmin(numbers, initial=0)
-    shades = np.nan_to_num((numbers - palest) / ((darkest - palest) or 1))
+    palest = 0 if probabilities else numbers.min(initial=0, where=np.isfinite(numbers))
+    shades = np.nan_to_num((numbers - palest) / ((darkest - palest) or 1), posinf=1, neginf=0)
     cells = Cells(x.names, y.names, numbers, shades, probabilities)
     rows = dict(zip(y.names[:MOST_ROWS_LISTED], numbers, strict=False))
     facts = [" by ".join(filter(None, [y.label, x.label])), *listing(x.names, rows)]

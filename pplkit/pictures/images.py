@@ -24,16 +24,21 @@ THINNEST = 0.2  # inches; the pixels of a very long, thin array are stretched to
 
 @dataclass(frozen=True)
 class Pixels:
-    """An image that fills two `Blank` axes. Cells that are not finite are coloured."""
+    """An image in the top left corner of two `Blank` axes. Cells that are not finite are coloured."""
 
     values: np.ndarray
     black: float
     white: float
+    width: float  # inches
+    height: float
 
     def artists(self, ax: Axes, x: Scale, y: Scale) -> Iterator[Artist]:
-        assert isinstance(x, Blank) and isinstance(y, Blank)
         image = AxesImage(
-            ax, cmap="gray", norm=Normalize(self.black, self.white), origin="upper", extent=(0, x.inches, y.inches, 0)
+            ax,
+            cmap="gray",
+            norm=Normalize(self.black, self.white),
+            origin="upper",
+            extent=(0, self.width, self.height, 0),
         )
         image.set_interpolation("nearest" if max(self.values.shape) <= 200 else "antialiased")
         image.set_cmap(image.get_cmap().with_extremes(bad=PALETTE[3]))
@@ -49,7 +54,8 @@ def image_chart(values: np.ndarray, black: float, white: float, inches: float, t
     if finite.size:
         facts.append(f"from {number(finite.min())} to {number(finite.max())}, mean {number(finite.mean())}")
     notes = ["Pink pixels are NaN or infinite."] if finite.size < values.size else []
-    return Chart(Blank(width), Blank(height), [Pixels(values, black, white)], "Image", facts, title, notes=notes)
+    pixels = Pixels(values, black, white, width, height)
+    return Chart(Blank(width), Blank(height), [pixels], "Image", facts, title, notes=notes)
 
 
 def images(x: Any) -> Sheet:

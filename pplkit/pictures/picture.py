@@ -97,14 +97,18 @@ def viz(
     from pplkit.pictures.choosing import sheet_of
 
     check_kind(kind)
-    sheet = x.sheet if isinstance(x, Picture) else sheet_of(x, kind)
+    xlim, ylim = _checked_limits("xlim", xlim), _checked_limits("ylim", ylim)
+    if isinstance(x, Picture):
+        sheet = x.sheet
+    else:
+        sheet = sheet_of(x, kind)
+        sheet = replace(sheet, charts=[chart.limited(xlim) for chart in sheet.charts])
     if points is not None:
         from pplkit.pictures.points import with_points
 
         sheet = with_points(sheet, points)
     charts = [
-        replace(chart, x=_adjusted(chart.x, xlabel, xlim, "xlim"), y=_adjusted(chart.y, ylabel, ylim, "ylim"))
-        for chart in sheet.charts
+        replace(chart, x=_adjusted(chart.x, xlabel, xlim), y=_adjusted(chart.y, ylabel, ylim)) for chart in sheet.charts
     ]
     sheet = replace(sheet, charts=charts, title=sheet.title if title is None else str(title))
     if ax is not None:
@@ -144,15 +148,22 @@ def _current_cell() -> int | None:
     return None if shell is None else shell.execution_count
 
 
-def _adjusted(scale: Scale, label: str | None, limits: Any, option: str) -> Scale:
-    if label is not None:
-        scale = replace(scale, label=str(label))
+def _checked_limits(option: str, limits: Any) -> tuple[float, float] | None:
     if limits is None:
-        return scale
+        return None
     try:
         low, high = map(float, limits)
     except (TypeError, ValueError):
         raise PPLTypeError(f"viz: {option} must be two numbers, such as (0, 1), not {limits!r}.") from None
     if not -np.inf < low < high < np.inf:
         raise PPLValueError(f"viz: {option} must be two finite numbers with the lower first, not {limits!r}.")
-    return replace(scale, low=low, high=high, floor=low, ceiling=high) if isinstance(scale, Span) else scale
+    return low, high
+
+
+def _adjusted(scale: Scale, label: str | None, limits: tuple[float, float] | None) -> Scale:
+    if label is not None:
+        scale = replace(scale, label=str(label))
+    if limits is None or not isinstance(scale, Span):
+        return scale
+    low, high = limits
+    return replace(scale, low=low, high=high, floor=low, ceiling=high)

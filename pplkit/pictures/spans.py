@@ -95,5 +95,5 @@ def sheet_for_surprisal(surprisal: Surprisal, kind: str | None) -> Sheet:
         seen[word] += 1
     facts = [", ".join(f"{word}: {height:.2f}" for word, height in zip(words, bits, strict=True))]
     bars = Bars(slots, bits, PALETTE[0], write="{:.1f}".format)
-    scales = Names("word", tuple(slots)), height_span("surprisal (bits)", bits.max())
+    scales = Names("word", tuple(slots), ranked=True), height_span("surprisal (bits)", bits.max())
     return Sheet([Chart(*scales, [bars], "Bar chart", facts, gists=[f"{bits.sum():.1f} bits in all."])])

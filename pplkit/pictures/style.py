@@ -6,8 +6,11 @@ import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from itertools import cycle
 from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
 
 from pplkit.values import show
 
@@ -60,8 +63,12 @@ def colours(names: Iterable[str]) -> dict[str, str]:
         namesakes = [name for name, mentioned in mentions.items() if mentioned == {shades}]
         if len(namesakes) <= len(shades):  # among more, the colour is the topic and not what tells them apart
             fixed |= zip(namesakes, shades, strict=False)
-    free = cycle([colour for colour in PALETTE if colour not in fixed.values()] or PALETTE)
-    return {name: fixed.get(name) or next(free) for name in names}
+    free = [colour for colour in PALETTE if colour not in fixed.values()]
+    others = [name for name in names if name not in fixed]
+    if len(others) > len(free):  # a ramp, so that no two share a colour
+        free = [to_hex(shade) for shade in colormaps["viridis"](np.linspace(0, 0.9, len(others)))]
+    chosen = fixed | dict(zip(others, free, strict=False))
+    return {name: chosen[name] for name in names}
 
 
 def legend_for(names: Collection[str]) -> dict[str, str]:
@@ -74,7 +81,7 @@ def number(x: float, spread: float = 0.0) -> str:
     if 0 < spread < math.inf and math.isfinite(x):
         decimals = 2 - math.floor(math.log10(spread) + 1e-9)
         return f"{round(x, decimals) + 0.0:.10g}"
-    return f"{x:.0f}" if 1000 <= abs(x) < 1e9 else f"{x + 0.0:.3g}"
+    return f"{x:.0f}" if 999.5 <= abs(x) < 1e9 else f"{x + 0.0:.3g}"
 
 
 def chance(p: float, decimals: int = 2) -> str:

@@ -118,11 +118,11 @@ class Draws:
         values = [self.values[row] for row in rows.tolist()]
         return replace(self, values=values, weights=self.weights[rows] / share, ess=self.ess * share)
 
-    def quantiles(self, qs: Sequence[float]) -> np.ndarray:
-        """Among the finite numbers."""
+    def quantiles(self, qs: Sequence[float], with_infinities: bool = False) -> np.ndarray:
+        """Among the finite numbers, as an axis needs them, unless told otherwise."""
         numbers, masses = self.masses
-        finite = np.isfinite(numbers)
-        return estimates.weighted_quantiles(numbers[finite], masses[finite], qs) if finite.any() else np.zeros(len(qs))
+        kept = ~np.isnan(numbers) if with_infinities else np.isfinite(numbers)
+        return estimates.weighted_quantiles(numbers[kept], masses[kept], qs) if kept.any() else np.zeros(len(qs))
 
     def moments(self) -> tuple[float, float]:
         with np.errstate(all="ignore"):
@@ -133,7 +133,11 @@ class Draws:
         return self.weights[(self.numbers >= low) & (self.numbers <= high)].sum()
 
     def curve(self, low: float, high: float) -> tuple[np.ndarray, np.ndarray]:
-        """The density of whatever is not a spike."""
+        """The density of whatever is not a spike. It covers the samples, whatever the axis."""
+        return self._curve
+
+    @cached_property
+    def _curve(self) -> tuple[np.ndarray, np.ndarray]:
         if self.smooth is None:
             return np.empty(0), np.empty(0)
         ess = np.clip(self.smooth.ess, 1, len(self.smooth.values))
@@ -180,7 +184,7 @@ class Formula:
     def part(self, key: int) -> Variable:
         return replace(as_variable(self.marginals[key]), name=f"{self.name}[{key}]")
 
-    def quantiles(self, qs: Sequence[float]) -> np.ndarray:
+    def quantiles(self, qs: Sequence[float], with_infinities: bool = False) -> np.ndarray:
         return np.array([self.distribution.quantile(q) for q in qs], dtype=float)
 
     def moments(self) -> tuple[float, float]:
