@@ -42,8 +42,8 @@ class Cell:
         self.namespace = {name: notebook[name] for name in names_in(tree) if name in notebook}
         self.taken = names_in(tree) | bound_by(ast.walk(tree))
         mistakes.check_scope(self._statements, self._source)
-        for number, error in mistakes.hidden_functions(self._statements, self.namespace, public_names):
-            raise self._source.at(number, error)
+        if hidden := mistakes.hidden_function(self._statements, self.namespace, public_names):
+            raise self._source.at(*hidden)
         self.names = expression_names(mistakes.query_of(self._statements, self._source))
 
         self.controls: dict[str, Control] = {}

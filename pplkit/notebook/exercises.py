@@ -10,6 +10,7 @@ from pplkit.errors import PPLTypeError, PPLValueError, nearest
 from pplkit.frontend import current_shell
 from pplkit.notebook.feedback import Feedback
 from pplkit.notebook.marking import Fault, arguments_in, as_expected, fault_in, is_blank, result_of, tidy, worked_out
+from pplkit.notebook.messages import error_message
 from pplkit.values import show
 
 _WHOLE = object()  # the one part of an answer that has no parts
@@ -71,8 +72,6 @@ class Exercise:
         except NotImplementedError:  # nbgrader's placeholder
             feedback = self._feedback({})
         except Exception as error:
-            from pplkit.notebook.screens import error_message
-
             feedback = Feedback("wrong", [f"Your answer could not be checked.\n{error_message(error)}"], self._hint)
         if current_shell():
             feedback._ipython_display_()

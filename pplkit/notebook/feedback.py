@@ -8,20 +8,13 @@ from typing import Any, Literal
 
 from pplkit.errors import PPLError
 from pplkit.frontend import current_shell
+from pplkit.notebook.messages import AMBER, FAINT, GREEN, box
 from pplkit.pictures import Picture, held, viz
+from pplkit.pictures.output import as_typed
 
 Status = Literal["right", "wrong", "unattempted"]
 
-# The tints are translucent and the text keeps its colour, so that a box suits light and dark themes alike.
-_LOOKS = {
-    "right": ("✓ Right.", "border-left: 4px solid #009e73; background: rgba(0, 158, 115, 0.12)"),
-    "wrong": ("✗ Not yet.", "border-left: 4px solid #e69f00; background: rgba(230, 159, 0, 0.12)"),
-    "unattempted": ("", "opacity: 0.7"),
-}
-_BOX = (
-    '<div role="status" style="box-sizing: border-box; max-width: 640px; margin: 4px 0; padding: 6px 12px; '
-    'line-height: 1.5; white-space: pre-wrap; {}">{}</div>'
-)
+_LOOKS = {"right": ("✓ Right.", GREEN), "wrong": ("✗ Not yet.", AMBER), "unattempted": ("", FAINT)}
 
 
 @dataclass(repr=False)
@@ -60,14 +53,12 @@ class Feedback:
     def _ipython_display_(self) -> None:
         from IPython.display import display
 
-        from pplkit.notebook.screens import as_typed
-
         # `check` has shown it already, so it must not show again just for being on the cell's last line.
         cell = current_shell().execution_count
         if cell != self._shown_in_cell:
-            heading, style = _LOOKS[self.status]
+            heading, look = _LOOKS[self.status]
             body = (f"<b>{heading}</b> " if heading else "") + as_typed(self._text())
-            display({"text/plain": repr(self), "text/html": _BOX.format(style, body)}, raw=True)
+            display({"text/plain": repr(self), "text/html": box(body, look, "status")}, raw=True)
             if picture := self.picture:
                 display(picture)
         self._shown_in_cell = cell

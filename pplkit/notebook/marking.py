@@ -15,8 +15,7 @@ from typing import Any
 import numpy as np
 
 from pplkit.comparison import NotClose, assert_close
-from pplkit.distributions import Categorical, Distribution, as_distribution
-from pplkit.distributions.foreign import is_distribution
+from pplkit.distributions import Categorical, Distribution, as_distribution, is_distribution
 from pplkit.errors import PPLError, PPLTypeError
 from pplkit.inference import infer
 from pplkit.names import result_names
@@ -42,7 +41,7 @@ class Fault:
 def as_expected(value: Any) -> Any:
     """An instructor's value in the form that `fault_in` takes, or an error if it cannot be an answer."""
     value = _plain(value)
-    if isinstance(value, Distribution) or is_distribution(value):
+    if is_distribution(value):
         return as_distribution(value, "Exercise")
     if isinstance(value, list | tuple):
         return [as_expected(item) for item in value]
@@ -96,7 +95,7 @@ def result_of(function: Callable[..., Any], arguments: tuple[Any, ...], expected
         result = None
         with suppress(PPLError):  # evidence cannot be stated outside inference
             result = function(*arguments)
-        if not (isinstance(result, Distribution) or is_distribution(result)):
+        if not is_distribution(result):
             result = infer((lambda: function(*arguments)) if arguments else function).named(result_names(function))
     if result is None or (isinstance(result, Posterior) and result.example() is None and len(result.items()) == 1):
         raise PPLTypeError("Your function returns nothing. End it with `return` and its result.")

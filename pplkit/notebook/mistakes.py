@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import reprlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from pplkit.errors import PPLSyntaxError, PPLTypeError
@@ -60,10 +60,10 @@ def check_scope(statements: list[ast.stmt], source: Source) -> None:
             )
 
 
-def hidden_functions(
+def hidden_function(
     statements: list[ast.stmt], namespace: Mapping[str, Any], public_names: Mapping[str, Any]
-) -> Iterator[tuple[int, PPLTypeError]]:
-    """Each call of a pplkit function whose name the notebook has given to something else, with its line."""
+) -> tuple[int, PPLTypeError] | None:
+    """The first call of a pplkit function whose name the notebook has given to something else, with its line."""
     for node in ast.walk(ast.Module(statements, [])):
         match node:
             case ast.Call(func=ast.Name(id=name)) if name in public_names and not callable(namespace.get(name, len)):
@@ -72,4 +72,5 @@ def hidden_functions(
                         f"The notebook's variable {name} = {reprlib.repr(namespace[name])} hides pplkit's function "
                         f"{name}(). Rename the variable, then run: from pplkit import {name}"
                     )
-                    yield node.lineno, PPLTypeError(message)
+                    return node.lineno, PPLTypeError(message)
+    return None

@@ -5,10 +5,8 @@ They are separate because a notebook opened without its kernel shows no widget, 
 
 from __future__ import annotations
 
-import html
 import re
 import sys
-import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,19 +17,15 @@ import ipywidgets
 from IPython.display import DisplayHandle, display
 
 from pplkit import progress
-from pplkit.errors import PPLError, user_traceback
 from pplkit.frontend import close_widget
 from pplkit.notebook.controls import Control
+from pplkit.notebook.messages import AMBER, box, error_message
 from pplkit.pictures import Canvas
+from pplkit.pictures.output import as_typed
 
 SLOW = 0.25  # seconds; past this a slider waits for its release
 
 _WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
-_NOTE = (
-    '<div role="alert" style="box-sizing: border-box; max-width: 640px; margin: 6px 0; padding: 8px 12px; '
-    "line-height: 1.5; white-space: pre-wrap; "
-    'border-left: 4px solid #e69f00; background: rgba(230, 159, 0, 0.12)">{}</div>'
-)
 
 
 class Screen:
@@ -59,7 +53,7 @@ class Screen:
     def explain(self, error: BaseException) -> None:
         """Show why there is no picture, in its place."""
         text = error_message(error)
-        self._publish({"text/plain": text, "text/html": _NOTE.format(as_typed(text))}, {})
+        self._publish({"text/plain": text, "text/html": _alert(text)}, {})
 
     def move(self, values: dict[str, Any]) -> None:
         """Put the widgets at `values`, without calling back."""
@@ -91,7 +85,7 @@ class Screen:
             finally:
                 self._side.children = [self._status]
                 texts = dict.fromkeys(str(warning.message) for warning in caught)
-                self._status.value = "".join(_NOTE.format(as_typed(text)) for text in texts)
+                self._status.value = "".join(_alert(text) for text in texts)
 
     def close(self) -> None:
         self._canvas.close()
@@ -141,15 +135,5 @@ class Screen:
         self._picture = display(data, metadata=metadata, raw=True, display_id=True)
 
 
-def error_message(error: BaseException) -> str:
-    if isinstance(error, KeyboardInterrupt):
-        return "Interrupted. Move a control to try again."
-    if isinstance(error, PPLError):
-        return str(error)
-    where = [f"\nAt line {f.lineno}: {f.line}" for f in traceback.extract_tb(user_traceback(error))[-1:]]
-    return "".join([f"{type(error).__name__}: {error}", *where])
-
-
-def as_typed(text: str) -> str:
-    """HTML for `text`. MathJax pairs up dollar signs only within one element."""
-    return re.sub(r"[$\\]", r"<span>\g<0></span>", html.escape(text))
+def _alert(text: str) -> str:
+    return box(as_typed(text), AMBER, "alert")

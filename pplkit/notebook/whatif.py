@@ -11,7 +11,7 @@ from typing import Any
 
 from pplkit.errors import PPLNameError, PPLSyntaxError, PPLValueError, nearest
 from pplkit.notebook.cells import Cell
-from pplkit.notebook.mistakes import hidden_functions
+from pplkit.notebook.mistakes import hidden_function
 from pplkit.notebook.syntax import free_names, names_in, parse_expression, unused_name
 
 
@@ -79,7 +79,8 @@ class WhatIf:
             advice = nearest(unknown[0], sorted(variables)) if variables else " Define it with %ppl let."
             raise PPLNameError(f"Neither the model nor the notebook has a variable {unknown[0]}.{advice}")
         outside = {name: notebook[name] for name in names_in(expression) - variables if name in notebook}
-        for _, error in hidden_functions([ast.Expr(expression)], outside, self._public_names):
+        if hidden := hidden_function([ast.Expr(expression)], outside, self._public_names):
+            _, error = hidden
             raise error
 
         # One name may have meant different things on different lines, so each meaning gets a name of its own.

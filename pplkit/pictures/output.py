@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import io
+import re
 from html import escape
 from typing import TYPE_CHECKING, Any
 
@@ -43,9 +44,12 @@ def image_bundle(pixels: np.ndarray, dpi: float, text: str, alt: str, compressio
 
 
 def html_bundle(sheet: Sheet) -> Bundle:
-    title = f"<p><b>{escape(sheet.title)}</b></p>" if sheet.title else ""
-    caption = "".join(f"<div><small>{escape(note)}</small></div>" for note in sheet.caption())
-    # Dollar signs in separate tags cannot pair up as mathematics, even in a viewer that disregards these classes.
-    body = f"{title}{sheet.html}{caption}".replace("$", "<span>$</span>")
-    html = f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'
+    title = f"<p><b>{as_typed(sheet.title)}</b></p>" if sheet.title else ""
+    caption = "".join(f"<div><small>{as_typed(note)}</small></div>" for note in sheet.caption())
+    html = f'<div class="tex2jax_ignore mathjax_ignore">{title}{sheet.html}{caption}</div>'
     return {"text/html": html, "text/plain": sheet.text()}, {}
+
+
+def as_typed(text: str) -> str:
+    """HTML for `text`. MathJax pairs up dollar signs only within one element."""
+    return re.sub(r"[$\\]", r"<span>\g<0></span>", escape(text))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from html import escape
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from pplkit.pictures.chart import Chart, Mark, Sheet
 from pplkit.pictures.diagrams import Texts
 from pplkit.pictures.kinds import unsuitable
 from pplkit.pictures.marks import Line
+from pplkit.pictures.output import as_typed
 from pplkit.pictures.scales import Blank
 from pplkit.pictures.shapes import constant, leaves, shared_keys
 from pplkit.pictures.style import (
@@ -95,7 +95,9 @@ def table(rows: Rows, label_columns: int, notes: Sequence[str] = ()) -> Sheet:
 def as_html(rows: Rows, label_columns: int) -> str:
     def line(row: list[str], tag: str) -> str:
         sides = ["left"] * label_columns + ["right"] * len(row)
-        cells = (f'<{tag} style="text-align: {s}">{escape(cell)}</{tag}>' for cell, s in zip(row, sides, strict=False))
+        cells = (
+            f'<{tag} style="text-align: {s}">{as_typed(cell)}</{tag}>' for cell, s in zip(row, sides, strict=False)
+        )
         return f"<tr>{''.join(cells)}</tr>"
 
     body = "".join(line(row, "td") for row in rows[1:])
