@@ -6,6 +6,7 @@ from math import inf, nan
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from kernel_helpers import COIN, in_process_notebook
 from scipy import stats
@@ -15,14 +16,18 @@ from pplkit import (
     Beta,
     Binomial,
     Categorical,
+    Dirichlet,
     Exercise,
+    Multinomial,
     PPLError,
     beta,
     binomial,
     choice,
     condition,
+    dirichlet,
     flip,
     infer,
+    normal,
     observe,
     query,
     repeat,
@@ -55,6 +60,21 @@ def coin(heads):
     [
         (1 / 3, [0.333, Fraction(1, 3), np.float32(1 / 3)], [0.34, nan, inf, "0.333", Bernoulli(1 / 3), [1 / 3]]),
         (4e-4, [4.02e-4], [0, 5e-4]),
+        (3e-14, [3.01e-14], [0, 9e-13]),
+        (0, [0.1 + 0.2 - 0.3], [1e-6]),
+        (10**20 + 1, [10**20 + 1], [10**20]),
+        ([1, 2], [range(1, 3), pd.Series([1, 2])], [range(2), [1, None]]),
+        ({"a"}, [{"a": 1}.keys()], [{"b": 1}.keys()]),
+        (Categorical([0, 1, 2]), [dict.fromkeys(range(3), 0.33)], [dict.fromkeys(range(3), 0.1)]),
+        (Bernoulli(0.5), [pd.Series([True, False] * 500)], [{True: 1, False: 1}]),
+        (Dirichlet([1, 2, 3]), [Dirichlet([1, 2, 3]), lambda: dirichlet([1, 2, 3])], [Dirichlet([2, 4, 6])]),
+        (Multinomial(2, [0.5, 0.5]), [lambda: (n := binomial(2, 0.5), 2 - n)], [lambda: (1, 1)]),
+        (
+            stats.multivariate_normal([0, 0]),
+            [lambda: (normal(0, 1), normal(0, 1))],
+            [lambda: [normal(0, 1)] * 2, lambda: normal(0, 1)],
+        ),
+        (infer(lambda: (flip(), 1)), [lambda: [flip(), 1]], [lambda: [flip(), 0]]),
         (1000, [1000.0, np.int64(1000)], [1001]),
         (-inf, [-inf], [inf, -1e300]),
         (False, [False, " No ", np.False_], [True, "yes", "perhaps", 0.2]),
@@ -141,6 +161,14 @@ def left_by_nbgrader(*arguments):
 def test_placeholders_are_unattempted(answer):
     for exercise in Exercise(TWO_COINS), Exercise({3: 1}), Exercise(1, view=lambda function: function() + 1):
         assert repr(exercise.check(answer)) == "Not attempted yet."
+
+
+@pytest.mark.parametrize(
+    ("expected", "answer"),
+    [({"a"}, {...}), ([[1, 2]], [[..., ...]]), (TWO_COINS, {0: ..., 1: ...}), (TWO_COINS, lambda: (flip(), ...))],
+)
+def test_a_template_with_gaps_is_unattempted(expected, answer):
+    assert Exercise(expected).check(answer).status == "unattempted"
 
 
 def test_a_constant_function_is_an_attempt():

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dis
 import inspect
 import unicodedata
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from pplkit.comparison import NotClose, assert_close
-from pplkit.distributions import Categorical, Distribution, as_distribution, is_distribution
+from pplkit.distributions import Categorical, Distribution, Multinomial, as_distribution, is_distribution
 from pplkit.errors import PPLError, PPLTypeError
 from pplkit.inference import infer
 from pplkit.names import result_names
@@ -23,6 +23,7 @@ from pplkit.posterior import Posterior
 from pplkit.values import freeze, show
 
 FEWEST_SAMPLES = 500  # with fewer, Monte Carlo error is wide enough to hide a wrong model
+STAND_IN_SAMPLES = 20_000
 NUMBER_TOLERANCE = 0.01  # relative
 PROBABILITY_TOLERANCE = 0.001
 
@@ -58,17 +59,20 @@ def as_expected(value: Any) -> Any:
 def is_blank(answer: Any) -> bool:
     """Whether this is still a placeholder: `...`, a function with an empty body, or a posterior of `...`."""
     if isinstance(answer, Posterior):
-        return answer.example() is ...
-    if isinstance(answer, list | tuple):
-        return any(item is ... for item in answer)
+        return _has_gap(answer.example())
     if callable(answer) and inspect.isfunction(function := inspect.unwrap(answer)):
         steps = dis.get_instructions(function)
         return all(s.opname in _IDLE_INSTRUCTIONS and (s.opname == "RESUME" or s.argval in (None, ...)) for s in steps)
-    return answer is ... or answer is None
+    return answer is None or _has_gap(answer)
+
+
+def _has_gap(value: Any) -> bool:
+    return any(map(_has_gap, value)) if isinstance(value, list | tuple | Set) else value is ...
 
 
 def tidy(value: Any) -> Hashable:
     """A key that ignores case, spacing, a final full stop, floating-point dust, and list against tuple."""
+    value = _plain(value)
     if isinstance(value, str):
         return "".join(unicodedata.normalize("NFKC", value).casefold().split()).removesuffix(".")
     if isinstance(value, float):
@@ -104,26 +108,32 @@ def result_of(function: Callable[..., Any], arguments: tuple[Any, ...], expected
 
 def worked_out(answer: Any, expected: Any) -> Any:
     """The answer with any inference done, so that it can be compared more than once."""
-    if is_blank(answer):
+    if is_blank(answer) or (isinstance(answer, Mapping) and _has_gap(list(answer.values()))):
         return ...
+    answer = _plain(answer)
     if not isinstance(expected, Distribution):
-        return _plain(answer)
+        return answer
     if callable(answer):
         return worked_out(result_of(answer, (), expected), expected)
     if isinstance(answer, Mapping):
-        answer = Categorical(answer)
-    elif isinstance(answer, list | np.ndarray):
-        answer = Posterior.from_samples(answer)
-    elif is_distribution(answer):
-        answer = as_distribution(answer)
-    return answer
+        table, total = Categorical(answer), float(sum(answer.values()))
+        # Categorical would do the normalising that a student forgot. Rounding each to two places is allowed for.
+        if abs(total - 1) > min(0.005 * len(answer), 0.05) + 1e-9:
+            return Fault(f"Your probabilities add up to {show(total)}, not 1.")
+        return table
+    if isinstance(answer, list):
+        return Posterior.from_samples(answer)
+    return as_distribution(answer) if is_distribution(answer) else answer
 
 
 def _respelt(answer: Any, expected: Distribution) -> Any:
-    if not isinstance(expected, Categorical) or not isinstance(answer, Posterior | Categorical) or answer.continuous:
+    """The answer with its values written as the expected ones are: their case and spacing, and list or tuple."""
+    listed = isinstance(expected, Categorical | Multinomial) or type(expected) is Posterior
+    if not listed or not isinstance(answer, Posterior | Categorical) or answer.continuous or expected.continuous:
         return answer
-    spellings = {tidy(value): value for value in expected.support()}
-    if len(spellings) < len(expected.support()):  # case or spacing is what tells these values apart
+    wanted = [value for value, _ in expected.bulk()]
+    spellings = {tidy(value): value for value in wanted}
+    if len(spellings) < len(wanted):  # case or spacing is what tells these values apart
         return answer
     values = answer.support()
     respelt = [spellings.get(tidy(value), value) for value in values]
@@ -135,7 +145,8 @@ def _respelt(answer: Any, expected: Distribution) -> Any:
 
 
 def _plain(value: Any) -> Any:
-    return value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    """Python's own list or number, for NumPy's, a pandas column or a range."""
+    return list(value) if isinstance(value, range) else value.tolist() if hasattr(value, "tolist") else value
 
 
 def fault_in(answer: Any, expected: Any, tol: float | None) -> Fault | None:
@@ -144,7 +155,9 @@ def fault_in(answer: Any, expected: Any, tol: float | None) -> Fault | None:
 
 
 def _faults(answer: Any, expected: Any, tol: float | None) -> Iterator[Fault]:
-    if isinstance(expected, Distribution):
+    if isinstance(answer, Fault):  # found while it was worked out
+        yield answer
+    elif isinstance(expected, Distribution):
         yield from _distribution_faults(answer, expected, PROBABILITY_TOLERANCE if tol is None else tol)
     elif isinstance(expected, bool):
         said = _TRUTHS.get(str(tidy(answer))) if isinstance(answer, str) else answer
@@ -162,9 +175,9 @@ def _faults(answer: Any, expected: Any, tol: float | None) -> Iterator[Fault]:
             yield _wrong_kind(f"a list of {len(expected)}", answer)
             return
         for place, (item, wanted) in enumerate(zip(answer, expected, strict=True), start=1):
-            for fault in _faults(worked_out(item, wanted), wanted, tol):
+            for fault in _faults(item if is_blank(item) else worked_out(item, wanted), wanted, tol):
                 yield Fault(f"Item {place}: {fault.message}", fault.overlay)
-    elif not isinstance(answer, set | frozenset | list | tuple):
+    elif not isinstance(answer, Set | list | tuple):
         yield _wrong_kind("a set", answer)
     elif extra := [item for item in answer if tidy(item) not in set(map(tidy, expected))]:
         yield Fault(f"{min(map(show, extra))} does not belong.")
@@ -177,8 +190,10 @@ def _number_faults(answer: Any, expected: Any, tol: float | None) -> Iterator[Fa
         yield _wrong_kind("a number", answer)
         return
     if tol is None:
-        tol = 0 if isinstance(expected, Integral) or abs(expected) == inf else NUMBER_TOLERANCE * abs(expected)
-    if answer != expected and abs(float(answer) - expected) > tol * (1 + 1e-9) + 1e-12:
+        tol = 0 if isinstance(expected, Integral) else NUMBER_TOLERANCE * abs(expected)
+    # Floating-point dust is forgiven, but a fixed amount of it would swallow a tiny probability.
+    dust = 0 if isinstance(answer, Integral) and isinstance(expected, Integral) else 1e-12 * (abs(expected) or 1)
+    if answer != expected and (abs(expected) == inf or abs(answer - expected) > tol * (1 + 1e-9) + dust):
         yield Fault(f"{show(answer)} is too {'high' if answer > expected else 'low'}.")
 
 
@@ -201,9 +216,19 @@ def _distribution_faults(answer: Any, expected: Distribution, tol: float) -> Ite
             yield Fault(f"Your model returns values such as {show(answer.example())}, not {_kind(examples[0])}.")
             return
     try:
-        assert_close(answer, expected, tol)
+        assert_close(_comparable(answer), _comparable(expected), tol)
     except NotClose:
         yield Fault("Your distribution differs from the expected one.", overlay)
+
+
+def _comparable(distribution: Distribution) -> Distribution:
+    """A formula for continuous vectors has no cdf to compare, so samples stand in for it."""
+    if isinstance(distribution, Posterior) or not distribution.continuous:
+        return distribution
+    generator = np.random.default_rng(0)
+    if not np.ndim(distribution.draw(generator)):
+        return distribution
+    return Posterior.from_samples(distribution.draw(generator) for _ in range(STAND_IN_SAMPLES))
 
 
 def _kind(value: Any) -> str:
