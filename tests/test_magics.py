@@ -316,10 +316,54 @@ def test_there_is_one_control_for_each_place_and_it_is_named_after_its_variable(
         "a + b + sum(many) + sum(table.values()) + d.mean() + f() + pair + outer + len(textbox('ab'))"
     )
     controls = notebook.controls()
-    assert list(controls) == ["a", "b", "many", "red", "How blue", "mu", "depth", "pair", "pair_2", "outer", "textbox"]
+    assert list(controls) == ["a", "b", "many", "red", "How blue", "mu", "depth", "pair", "pair_2", "outer", "len"]
     assert notebook["x"].prob(1 + 10 + 3 + 2 + 1 + 1 + 3 + 4 + 2) == 1
-    controls["many"].value, controls["b"].value, controls["textbox"].value = 2, "20", ""
+    controls["many"].value, controls["b"].value, controls["len"].value = 2, "20", ""
     assert notebook["x"].prob(1 + 20 + 6 + 2 + 1 + 1 + 3 + 4) == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "names"),
+    [
+        ("flip(menu([0.1, 0.5]))", ["flip"]),
+        ("flip(p=menu([0.1, 0.5]))", ["p"]),
+        ("x = flip(menu([0.1, 0.5]))\nx += slider(0, 2)\nx", ["x", "x_2"]),
+        ("observe(Binomial(slider(4, 8), 0.5), slider(0, 4))\n1", ["Binomial", "observe"]),
+        ("def depth():\n    return slider(0, 2)\ndepth()", ["depth"]),
+        ("menu([1, 2])", ["menu"]),
+    ],
+)
+def test_a_control_with_no_variable_is_named_after_the_function_that_gets_it(notebook, body, names):
+    notebook.posterior(body)
+    assert list(notebook.controls()) == names
+
+
+def test_a_control_left_in_the_notebook_shows_only_if_the_cell_reads_it(notebook):
+    notebook.run("k = slider(0, 4)")
+    assert notebook.posterior("k = slider(0, 10)\nk").prob(5) == 1
+    assert list(notebook.controls()) == ["k"]
+    assert notebook.posterior("k = k + 1\nk").prob(3) == 1
+    assert notebook.posterior("if flip():\n    k = 0\nk").prob(2) == approx(0.5)
+
+
+def test_evidence_can_be_added_when_the_method_is_a_menu(notebook):
+    notebook.run("%%ppl method=menu(['enumerate', 'prior'])\nn = flip() + flip()\nn")
+    method = notebook.controls()["method"]
+    assert notebook.run("%ppl condition n > 0\n%ppl query n").prob(2) == approx(1 / 3)
+    method.value = "prior"
+    notebook.fails("%ppl condition n > 1", PPLError, "ignores evidence")
+
+
+@pytest.mark.parametrize("body", ["...", "# Your model\n...  # here\n"])
+def test_a_blank_cell_is_quiet_and_its_check_says_unattempted(notebook, body):
+    notebook.run(COIN)
+    heads = notebook.controls()["heads"]
+    notebook.run(f"%%ppl --as belief\n{body}")
+    assert notebook.outputs == []
+    heads.value = 0
+    notebook.run("%ppl condition weight > 0.5\nanswer = %ppl --on belief query weight")
+    for name in "belief", "answer":
+        assert notebook.run(f"Exercise(Bernoulli(0.5)).check({name})").status == "unattempted"
 
 
 def test_a_function_of_the_users_called_menu_is_not_a_control(notebook):

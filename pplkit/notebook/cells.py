@@ -23,7 +23,16 @@ from pplkit.names import expression_names
 from pplkit.notebook import mistakes
 from pplkit.notebook.controls import Control, menu, slider, textbox
 from pplkit.notebook.source import Source, notebook_names
-from pplkit.notebook.syntax import bound_by, free_names, model_names_at, names_in, resolve, unused_name, walk_scope
+from pplkit.notebook.syntax import (
+    assigned_before_use,
+    bound_by,
+    free_names,
+    model_names_at,
+    names_in,
+    resolve,
+    unused_name,
+    walk_scope,
+)
 
 
 class Cell:
@@ -39,12 +48,15 @@ class Cell:
 
         self.variables = bound_by(walk_scope(tree))
         notebook = notebook_names(shell)
-        self.namespace = {name: notebook[name] for name in names_in(tree) if name in notebook}
+        needed = names_in(tree) - assigned_before_use(self._statements)
+        self.namespace = {name: notebook[name] for name in needed if name in notebook}
         self.taken = names_in(tree) | bound_by(ast.walk(tree))
         mistakes.check_scope(self._statements, self._source)
         if hidden := mistakes.hidden_function(self._statements, self.namespace, public_names):
             raise self._source.at(*hidden)
-        self.names = expression_names(mistakes.query_of(self._statements, self._source))
+        query = mistakes.query_of(self._statements, self._source)
+        self.names = expression_names(query)
+        self.is_blank = len(self._statements) == 1 and isinstance(query, ast.Constant) and query.value is ...
 
         self.controls: dict[str, Control] = {}
         self._slots: dict[str, str] = {}  # control -> the global through which the model reads it
@@ -104,16 +116,22 @@ class Cell:
         lines = enumerate(text.decode().split("\n")[1:-1], start=2)
         return [line if self._indent or not line or number in as_typed else "    " + line for number, line in lines]
 
-    def _find_controls(self, node: ast.AST, name: str = "") -> None:
-        """Make a control for each call in the text. `name` is the nearest variable or keyword that receives it."""
+    def _find_controls(self, node: ast.AST, name: str = "", function: str = "") -> None:
+        """Make a control for each call in the text.
+
+        It is named after the nearest variable or keyword that receives it, or else the nearest function.
+        """
         if isinstance(node, ast.Call) and self._makes_control(node):
-            self._control_calls[node] = self._add_control(name, self._evaluate_control(node))
+            self._control_calls[node] = self._add_control(name or function, self._evaluate_control(node))
             return
         if isinstance(node, ast.Name) and isinstance(self.namespace.get(node.id), Control):
             self.controls[node.id], self._slots[node.id] = self.namespace[node.id], node.id
+        match node:
+            case ast.Call(func=ast.Name(id=called) | ast.Attribute(attr=called)) | ast.FunctionDef(name=called):
+                function = called
         found = len(self._control_calls)
         for child, child_name in _named_children(node, name):
-            self._find_controls(child, child_name)
+            self._find_controls(child, child_name, function)
         if isinstance(node, ast.JoinedStr) and len(self._control_calls) > found:
             message = "A control cannot be made inside an f-string. Assign it to a variable on the line above."
             raise self._source.at(node.lineno, PPLSyntaxError(message))
@@ -168,7 +186,7 @@ def _named_children(node: ast.AST, name: str) -> Iterable[tuple[ast.AST, str]]:
         case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=parts)) if len(targets) == len(parts):
             named = {part: ast.unparse(target) for target, part in zip(targets, parts, strict=True)}
             return [*((target, "") for target in targets), *named.items()]
-        case ast.Assign(targets=[target, *_]) | ast.AnnAssign(target=target) | ast.NamedExpr(target=target):
+        case ast.Assign(targets=[target, *_]) | ast.AnnAssign(target) | ast.AugAssign(target) | ast.NamedExpr(target):
             name = ast.unparse(target)
         case ast.keyword(arg=str(keyword)):
             name = keyword

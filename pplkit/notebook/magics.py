@@ -12,16 +12,18 @@ from IPython.core.magic import no_var_expand
 from pplkit.errors import PPLNameError, PPLSyntaxError, nearest, user_traceback
 from pplkit.notebook.arguments import read_settings, take_flag
 from pplkit.notebook.cells import Cell
-from pplkit.notebook.models import LiveModel
+from pplkit.notebook.models import BlankModel, LiveModel
 from pplkit.notebook.reruns import Reruns
+
+Model = LiveModel | BlankModel
 
 
 class Magics:
     def __init__(self, shell: Any, public_names: Mapping[str, Any]) -> None:
         self.shell = shell
         self.public_names = public_names
-        self.latest: LiveModel | None = None
-        self.named: dict[str, LiveModel] = {}
+        self.latest: Model | None = None
+        self.named: dict[str, Model] = {}
 
     @no_var_expand
     def run_model(self, line: str, body: str) -> None:
@@ -52,8 +54,7 @@ class Magics:
         """
         self.latest = None  # if this cell fails, questions must not go quietly to an older model
         with _students_traceback(self.shell):
-            settings = read_settings(line, self.shell)
-            model = LiveModel(Cell(line, body, self.shell, self.public_names), settings, self.shell, self.public_names)
+            model = self._model_of(line, body)
         self.latest = model
         if model.name:
             if model.name in self.named:
@@ -92,7 +93,14 @@ class Magics:
         """IPython comes here when %%ppl is not at the top of its cell."""
         raise PPLSyntaxError("%%ppl must be the first line of its cell. Move the code above it to an earlier cell.")
 
-    def _model_called(self, name: str | None) -> LiveModel:
+    def _model_of(self, line: str, body: str) -> Model:
+        settings = read_settings(line, self.shell)
+        cell = Cell(line, body, self.shell, self.public_names)
+        if cell.is_blank:
+            return BlankModel(settings.name, self.shell)
+        return LiveModel(cell, settings, self.shell, self.public_names)
+
+    def _model_called(self, name: str | None) -> Model:
         if name is None:
             if self.latest is None:
                 raise PPLNameError("%ppl has no model to ask. First run a %%ppl cell (two % signs) that succeeds.")
@@ -102,7 +110,7 @@ class Magics:
             raise PPLNameError(f"No %%ppl model is called {name!r}.{advice}")
         return self.named[name]
 
-    def _forget(self, model: LiveModel) -> None:
+    def _forget(self, model: Model) -> None:
         if self.latest is model:
             self.latest = None
         if model.name:

@@ -28,6 +28,18 @@ VERBS = (*EVIDENCE, "let", "query", "retract", "reset")
 _TRIAL_RUNS = 10
 
 
+class BlankModel:
+    """A cell that says only `...`: an exercise that has not been attempted. It shows nothing and answers nothing."""
+
+    def __init__(self, name: str | None, shell: Any) -> None:
+        self.name = name
+        if name:
+            shell.push({name: infer(lambda: ..., seed=0)})
+
+    def ask(self, verb: str, text: str) -> None:
+        print("The %%ppl cell has no model yet.")
+
+
 class LiveModel:
     def __init__(self, cell: Cell, settings: Settings, shell: Any, public_names: Mapping[str, Any]) -> None:
         self.name = settings.name  # None once a later cell has taken it
@@ -69,13 +81,15 @@ class LiveModel:
         posterior = self._infer(self._cell.model(values), values, self._cell.names)
         # If the user has since put something else in the name, it is theirs.
         if self.name and self._shell.user_ns.get(self.name, self._bound) is self._bound:
-            self._shell.user_ns[self.name] = self._bound = posterior
-            self._shell.user_ns_hidden.pop(self.name, None)
+            self._shell.push({self.name: posterior})
+            self._bound = posterior
         return posterior
 
     def _infer(self, model: Callable[[], Any], values: dict[str, Any], names: Names) -> Posterior:
-        options = self._options | {option: values[name] for option, name in self._option_controls.items()}
-        return infer(model, **options).named(names)
+        return infer(model, **self._options_at(values)).named(names)
+
+    def _options_at(self, values: dict[str, Any]) -> dict[str, Any]:
+        return self._options | {option: values[name] for option, name in self._option_controls.items()}
 
     def _query(self, text: str) -> Posterior:
         step, names = None, self._cell.names
@@ -87,7 +101,7 @@ class LiveModel:
         return self._infer(self._what_if.model(values, step), values, names)
 
     def _add_evidence(self, verb: str, text: str) -> None:
-        if self._options.get("method") == "prior":
+        if self._options_at(self.panel.values).get("method") == "prior":
             raise PPLValueError("This model's cell says %%ppl prior, which ignores evidence. Remove the word prior.")
         step = self._what_if.read_evidence(verb, text, notebook_names(self._shell))
         reruns = Reruns.of(self._shell)

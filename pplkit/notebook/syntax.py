@@ -46,6 +46,19 @@ def free_names(expression: ast.AST) -> set[str]:
     return names_in(expression) - bound_by(ast.walk(expression))
 
 
+def assigned_before_use(statements: list[ast.stmt]) -> set[str]:
+    """The names that the statements are sure to set before they read them, so that any earlier value is unused."""
+    assigned: set[str] = set()
+    read: set[str] = set()
+    for statement in statements:
+        if isinstance(statement, ast.Assign):
+            names = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+            read |= {name.id for name in names if isinstance(name.ctx, ast.Load)}
+            assigned |= bound_by(node for target in statement.targets for node in walk_scope(target)) - read
+        read |= names_in(statement)
+    return assigned
+
+
 def model_names_at(node: ast.AST, statements: list[ast.stmt]) -> set[str]:
     """The names that the model may have bound by the time it reaches `node`."""
     place = next(i for i, statement in enumerate(statements) if node in ast.walk(statement))
