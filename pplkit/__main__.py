@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import argparse
 import importlib.util
+import os
 import shutil
 import sys
 from pathlib import Path
 
 DEFAULT_FOLDER = "pplkit-chapters"
+LAB_CONFIG = Path(__file__).resolve().parent / "notebook" / "jupyter"  # turns off the prompt about Jupyter news
 
 _NO_LAB = (
     "JupyterLab is not installed. Install it with\n"
@@ -47,6 +49,12 @@ def copy_chapters(destination: Path) -> None:
     sys.stdout.flush()
 
 
+def open_lab(folder: Path, arguments: list[str]) -> None:
+    folders = [os.environ.get("JUPYTER_CONFIG_PATH"), str(LAB_CONFIG)]
+    os.environ["JUPYTER_CONFIG_PATH"] = os.pathsep.join(filter(None, folders))
+    importlib.import_module("jupyterlab.labapp").main([str(folder.resolve()), *arguments])
+
+
 def main(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(prog="python -m pplkit", description="Get pplkit's chapters, and open them.")
     commands = parser.add_subparsers(dest="command", required=True)
@@ -73,7 +81,7 @@ def main(arguments: list[str]) -> None:
     except OSError as error:
         sys.exit(f"Cannot copy the chapters to {folder}: {error}.")
     if options.command == "lab":
-        importlib.import_module("jupyterlab.labapp").main([str(folder.resolve()), *arguments[ours:]])
+        open_lab(folder, arguments[ours:])
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ def source(tmp_path, monkeypatch):
         (source / name).parent.mkdir(parents=True, exist_ok=True)
         (source / name).write_text(name)
     monkeypatch.setattr(launcher, "__file__", str(source.parent / "pplkit" / "__main__.py"))
+    monkeypatch.setenv("JUPYTER_CONFIG_PATH", str(tmp_path / "config"))
     (tmp_path / "work").mkdir()
     monkeypatch.chdir(tmp_path / "work")
     return source
@@ -72,6 +73,18 @@ def test_further_arguments_go_to_jupyterlab(source, tmp_path, monkeypatch, argum
     launcher.main(["lab", *arguments])
     assert calls == [[str(tmp_path / "work" / folder), *passed]]
     assert "01.ipynb" in files(tmp_path / "work" / folder)
+
+
+def test_the_news_prompt_is_off_and_the_users_own_settings_still_count(source, tmp_path, monkeypatch):
+    config = pytest.importorskip("jupyterlab_server.config")
+    own = tmp_path / "config" / "labconfig" / "page_config.json"
+    own.parent.mkdir(parents=True)
+    own.write_text('{"disabledExtensions": {"mine": true}}')
+    monkeypatch.setitem(sys.modules, "jupyterlab.labapp", SimpleNamespace(main=lambda arguments: None))
+    launcher.main(["lab"])
+    disabled = config.get_page_config([])["disabledExtensions"]
+    assert {"mine", "@jupyterlab/apputils-extension:announcements"} <= set(disabled)
+    assert files(tmp_path / "config") == {"labconfig/page_config.json": '{"disabledExtensions": {"mine": true}}'}
 
 
 def test_without_jupyterlab_it_says_what_to_install(source, tmp_path, monkeypatch):
