@@ -1,4 +1,4 @@
-"""A newcomer's first minute: start JupyterLab with the launcher, run a cell, drag its slider."""
+"""A newcomer's first minute: start JupyterLab with the launcher, run a cell, use its controls."""
 
 import importlib.util
 import json
@@ -18,6 +18,16 @@ CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", 
 MISSING = [name for name in ("playwright", "jupyterlab") if not importlib.util.find_spec(name)]
 MISSING += [] if CHROMIUM else ["Chromium"]
 PATIENCE = 90  # seconds
+
+pytestmark = pytest.mark.skipif(
+    bool(MISSING) and os.environ.get("PPLKIT_REQUIRE_BROWSER") != "1", reason=f"needs {MISSING}"
+)
+
+THREE_CONTROLS = """\
+@explore
+def panel(alpha=slider(0.01, 100, value=1.72, log=True), coin=menu(["fair", "trick"]), name=textbox("Ada")):
+    return viz(Bernoulli(0.5), kind="table", title=f"{name} has a {coin} coin at {alpha}.")
+"""
 
 
 @contextmanager
@@ -69,19 +79,24 @@ def drag(page, fraction):
     page.mouse.up()
 
 
-@pytest.mark.skipif(bool(MISSING) and os.environ.get("PPLKIT_REQUIRE_BROWSER") != "1", reason=f"needs {MISSING}")
-def test_dragging_a_slider_changes_the_picture(tmp_path):
+@contextmanager
+def running_cell(source, home):
+    """A browser page with a notebook that has loaded pplkit and started this cell."""
     assert not MISSING
     from playwright.sync_api import expect
 
     expect.set_options(timeout=PATIENCE * 1000)
-    course = tmp_path / "course"
+    course = home / "course"
     course.mkdir()
-    cells = [nbformat.v4.new_code_cell(source) for source in ("%load_ext pplkit", COIN)]
+    cells = [nbformat.v4.new_code_cell(text) for text in ("%load_ext pplkit", source)]
     metadata = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), course / "coin.ipynb")
+    nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=metadata), course / "lesson.ipynb")
+    with jupyterlab(course, home) as address, running_notebook(address("lesson.ipynb")) as page:
+        yield page, expect
 
-    with jupyterlab(course, tmp_path) as address, running_notebook(address("coin.ipynb")) as page:
+
+def test_dragging_a_slider_changes_the_picture(tmp_path):
+    with running_cell(COIN, tmp_path) as (page, expect):
         picture, readout = page.locator(".jp-OutputArea img"), page.locator(".widget-readout")
         before = picture.get_attribute("src")
 
@@ -95,3 +110,18 @@ def test_dragging_a_slider_changes_the_picture(tmp_path):
 
         drag(page, 0.5)
         expect(picture).to_be_visible()
+
+
+def test_a_menu_and_a_textbox_work_and_a_log_slider_keeps_its_start(tmp_path):
+    with running_cell(THREE_CONTROLS, tmp_path) as (page, expect):
+        output = page.locator(".jp-OutputArea")
+        expect(output.get_by_text("Ada has a fair coin at 1.72.")).to_be_visible()
+
+        # A handle that had snapped to another step would have told the kernel, and these titles would show it.
+        output.locator("select").select_option(label="trick")
+        expect(output.get_by_text("Ada has a trick coin at 1.72.")).to_be_visible()
+
+        output.get_by_role("textbox", name="name").fill("Ben")
+        page.keyboard.press("Enter")
+        expect(output.get_by_text("Ben has a trick coin at 1.72.")).to_be_visible()
+        expect(output.locator(".widget-readout")).to_have_text("1.72")
