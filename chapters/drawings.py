@@ -20,7 +20,7 @@ from pplkit.pictures.marks import Line
 from pplkit.pictures.scales import Blank, Scale, Span
 from pplkit.pictures.style import INK, PALETTE, PAPER, PRIOR_GREY
 
-BLUE, ORANGE = PALETTE[:2]
+BLUE, ORANGE, VERMILION = PALETTE[0], PALETTE[1], PALETTE[4]
 IMAGE_INCHES = 2.1
 MOST_SCENES = 40
 
@@ -89,7 +89,7 @@ def paths_on_ridge(paths: Mapping[str, Sequence[Any]], correlation: float) -> Pi
     for (title, path), colour in zip(paths.items(), (ORANGE, BLUE), strict=True):
         xs, ys = np.transpose(path)
         marks: list[Mark] = [Line(size * (long + short), size * (long - short), PRIOR_GREY, 1.0) for size in (1, 2, 3)]
-        marks += [Line(xs, ys, colour, 1.6), Dots([(xs[0], ys[0])], INK), Dots([(xs[-1], ys[-1])], colour, 10)]
+        marks += [Line(xs, ys, colour, 1.6), Dots([(xs[-1], ys[-1])], colour, 6), Dots([(xs[0], ys[0])], INK, 5)]
         facts = [f"from ({xs[0]:.1f}, {ys[0]:.1f}) to ({xs[-1]:.1f}, {ys[-1]:.1f})"]
         charts.append(Chart(Span("x", -3.2, 3.2), Span("y", -3.2, 3.2), marks, "Path", facts, title))
     return Picture(Sheet(charts, notes=["Each path starts at the black dot. Grey curves are contours of the density."]))
@@ -102,7 +102,7 @@ def outlines(panels: Mapping[str, tuple[np.ndarray, Sequence[Scene]]]) -> Pictur
         chart, pixel = image_chart(image, -0.3, 0.95, IMAGE_INCHES, title), IMAGE_INCHES / len(image)
         shown = scenes[:: -(-len(scenes) // MOST_SCENES) or 1]
         circles = [((x + 0.5) * pixel, (y + 0.5) * pixel, radius * pixel) for scene in shown for x, y, radius in scene]
-        rings = Rings(circles, ORANGE) if len(shown) == 1 else Rings(circles, ORANGE, 1.0, 0.55)
+        rings = Rings(circles, VERMILION) if len(shown) == 1 else Rings(circles, VERMILION, 1.0, 0.7)
         facts = [f"disc at ({x:.1f}, {y:.1f}), radius {radius:.1f}" for scene in shown[:1] for x, y, radius in scene]
         charts.append(replace(chart, marks=[*chart.marks, rings], facts=[*chart.facts, *facts]))
     return Picture(Sheet(charts))
