@@ -162,6 +162,8 @@ def _dot(m: Machine, a: Any, b: Any) -> Column | None:
 
 
 def unary(m: Machine, operator: Any, value: Any) -> Any:
+    if type(value) in NATIVE:
+        return operator(value)
     if type(value) is Column and value.table is None and (value.numpy or value.data.dtype != bool):
         result = _column(m, lambda: operator(value.read(m.worlds)), value.smooth, value.numpy)
         if result is not None:

@@ -7,7 +7,7 @@ import functools
 import inspect
 import math
 import operator as op
-from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
+from types import BuiltinMethodType, FunctionType, MethodDescriptorType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -24,7 +24,7 @@ from .joining import form_of
 from .library import CONSUMERS, COPIERS, ITERATORS, ROW_READERS, is_pure, is_pure_method
 from .machine import Machine
 from .nesting import infer_inside, remember
-from .python import as_value, each, is_inert, is_trusted, truth
+from .python import as_value, each, is_inert, is_trusted, kinds_of, truth
 from .tables import Tables
 from .worlds import Column, Decline, Symbolic
 
@@ -165,7 +165,8 @@ def call_pure(m: Machine, function: Any, args: list[Any], keywords: dict[str, An
         result = function(*real[: len(args)], **dict(zip(keywords, real[len(args) :], strict=True)))
         return tuple(result) if iterates else result
 
-    result = each(m, apply, *values, fresh=function in COPIERS or getattr(function, "__name__", "") == "copy")
+    fresh = function in COPIERS or getattr(function, "__name__", "") == "copy"
+    result = each(m, apply if keywords or iterates else function, *values, fresh=fresh)
     return iterator(iterate(m, result)) if iterates else result
 
 
@@ -201,19 +202,6 @@ def _is_builtin(descriptor: Any) -> bool:
     return type(descriptor).__module__ in ("builtins", "collections", "_collections", "enum", "types") or is_trusted(
         getattr(descriptor, "func", None) or type(descriptor)
     )
-
-
-def kinds_of(value: Any) -> set[Any]:
-    """The classes that a value has in one world or another."""
-    if type(value) is Box:
-        if isinstance(value.kind, str):
-            raise Decline("a function or an iterator of the model's is used as data")
-        return {value.kind}
-    if type(value) is not Column:
-        return {type(value)}
-    if value.table is None:
-        return {np.ndarray if value.data.ndim > 1 else type(value.data[0] if value.numpy else value.data[0].item())}
-    return {type(value.table[0])} if type(value.table) is Tables else set(map(type, value.table))
 
 
 def call_method(m: Machine, value: Any, name: str, args: list[Any], keywords: dict[str, Any], bound: Any = None) -> Any:
@@ -252,7 +240,8 @@ def call_method(m: Machine, value: Any, name: str, args: list[Any], keywords: di
             return getattr(real, name)(*given, **named)
 
         method.__name__ = name
-        return call_pure(m, method, [value, *args], keywords)
+        direct = inspect.getattr_static(next(iter(kinds)), name, None) if len(kinds) == 1 else None
+        return call_pure(m, direct if type(direct) is MethodDescriptorType else method, [value, *args], keywords)
     if type(value) is Column:
         return m.cases(value, lambda one: call_method(m, one, name, args, keywords))
     own = value.items if type(value) is Box and type(value.items) is dict else getattr(value, "__dict__", {})

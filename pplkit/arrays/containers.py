@@ -89,14 +89,16 @@ def change(m: Machine, container: Any, method: str, args: list[Any]) -> Any:
     if any(type(part) is Box and part.kind is not tuple for part in inside([*parts_of(container), *added])):
         raise Decline(f"{method} is used on a list or dict that holds others")
 
-    def changed(copy: Any, *values: Any) -> tuple[Any, Any]:
-        return getattr(copy, method)(*values), copy
+    def changed(copy: Any, *values: Any) -> Any:
+        getattr(copy, method)(*values)
+        return copy
 
-    outcome = each(m, changed, Box(container.kind, container.items), *args)
-    after = each(m, lambda pair: pair[1].copy(), outcome, fresh=True)
+    before = Box(container.kind, container.items)  # each use of it makes real copies
+    result = each(m, getattr(container.kind, method), before, *args) if method in ("pop", "setdefault") else None
+    after = each(m, changed, before, *args, fresh=True)
     m.writable(container)
     container.items = after.items if type(after) is Box else Ragged(after)
-    return get_item(m, outcome, 0)
+    return result
 
 
 def _take_from(m: Machine, container: Box, deck: Deck, method: str, which: Any) -> Any:

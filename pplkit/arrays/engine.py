@@ -103,7 +103,9 @@ class ArrayEngine:
 
     @contextmanager
     def _guarded(self, m: Machine) -> Iterator[None]:
-        token = current.set(self.tripwire)
+        token, collecting = current.set(self.tripwire), m.exact and gc.isenabled()
+        if collecting:  # it would scan each world's objects again and again; the meter collects when memory is short
+            gc.disable()
         try:
             with np.errstate(all="ignore"):
                 yield
@@ -116,6 +118,8 @@ class ArrayEngine:
             raise decline from error
         finally:
             current.reset(token)
+            if collecting:
+                gc.enable()
 
     def _pass(self, m: Machine) -> tuple[bool, Any]:
         """Whether any world survived, and the result."""

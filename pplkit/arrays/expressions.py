@@ -180,12 +180,16 @@ class Expressions:
     def _compare(self, node: ast.Compare) -> Step:
         first, rest = self(node.left), [self(right) for right in node.comparators]
         operators = [OPERATORS[type(operator)] for operator in node.ops]
+        bound = node.comparators[1] if len(rest) == 2 and isinstance(node.ops[1], ast.Lt | ast.LtE) else None
+        fixed_bound = isinstance(bound, ast.Constant) and type(bound.value) in (int, float)
 
         def compare(m: Machine, frame: Frame, left: Any, index: int) -> Any:
             right, operator = rest[index](m, frame), operators[index]
             result = (_identical if operator in (op.is_, op.is_not) else binary)(m, operator, left, right)
             if index + 1 == len(rest):
                 return result
+            if fixed_bound and type(right) is Column and _is_scalar(right):  # as in 0 < x < 8, which cannot fail
+                return m.select(truth(m, result), compare(m, frame, right, 1), result)
             return m.branch(truth(m, result), lambda: compare(m, frame, right, index + 1), lambda: result)
 
         return lambda m, frame: compare(m, frame, first(m, frame), 0)
@@ -349,6 +353,8 @@ def _gather(node: ast.expr, names: list[ast.Name], flips: list[ast.Name]) -> boo
         case ast.Call(func=ast.Name() as function, args=[] | [ast.Constant(value=float())] as args, keywords=[]):
             flips.append(function)
             return all(0 <= arg.value <= 1 for arg in args)  # type: ignore[attr-defined]
+        case ast.UnaryOp(op=ast.USub(), operand=ast.Constant(value=int() | float())):
+            pass
         case ast.BoolOp() | ast.IfExp() | ast.UnaryOp(op=ast.Not()):
             return all(_gather(part, names, flips) for part in ast.iter_child_nodes(node) if isinstance(part, ast.expr))
         case _:

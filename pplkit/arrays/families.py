@@ -17,7 +17,7 @@ from .arithmetic import numbers
 from .boxes import Box, columns_in, inside, parts_of, realise
 from .containers import is_sequence, items_of
 from .machine import Machine
-from .python import each
+from .python import each, kinds_of
 from .tables import Tables, normalised
 from .worlds import Column, Decline, Symbolic
 
@@ -139,7 +139,9 @@ def components(m: Machine, mixture: Any) -> tuple[Any, list[Any]]:
 
 
 def distribution(m: Machine, value: Any) -> Any:
-    if isinstance(value, Distribution) or is_family(value) or (type(value) is Column and type(value.table) is Tables):
+    if isinstance(value, Distribution) or is_family(value):
+        return value
+    if type(value) is Column and all(issubclass(kind, Distribution) for kind in kinds_of(value)):
         return value
     return each(m, as_distribution, value)
 

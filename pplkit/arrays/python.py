@@ -12,6 +12,7 @@ import numpy as np
 from ..values import ATOMS
 from .boxes import Box, Ragged, inside, parts_of, realise
 from .machine import Machine
+from .tables import Tables
 from .worlds import OVERHEAD, Column, Decline, Symbolic, group, pack
 
 _TRUSTED = {"builtins", "collections", "decimal", "enum", "fractions", "numbers", "numpy", "pandas", "pplkit", "scipy"}
@@ -41,9 +42,24 @@ def _is_inert(kind: Any) -> bool:
     )
 
 
+def kinds_of(value: Any) -> set[Any]:
+    """The classes that a value has in one world or another."""
+    if type(value) is Box:
+        if isinstance(value.kind, str):
+            raise Decline("a function or an iterator of the model's is used as data")
+        return {value.kind}
+    if type(value) is not Column:
+        return {type(value)}
+    if value.table is None:
+        return {np.ndarray if value.data.ndim > 1 else type(value.data[0] if value.numpy else value.data[0].item())}
+    return {type(value.table[0])} if type(value.table) is Tables else set(map(type, value.table))
+
+
 def each(m: Machine, function: Callable[..., Any], *args: Any, fresh: bool = False) -> Any:
     """function(*args) in every world. With `fresh`, a list or dict that it returns is the model's own to change."""
     reached = inside(args)
+    if not reached and not fresh and m.noise is None and ATOMS.issuperset(map(type, args)):
+        return function(*args)
     columns = [value for value in reached if type(value) is Column]
     smooth = any([column.smooth for column in columns])
     if not columns:

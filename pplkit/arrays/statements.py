@@ -23,7 +23,7 @@ from .functions import Code, Step
 from .joining import RESULT
 from .liveness import Liveness, local_names, loop_name, own_nodes
 from .machine import ENDLESS, Machine
-from .python import is_trusted, truth
+from .python import is_trusted, kinds_of, truth
 from .scopes import Scope, Store
 from .worlds import Column, Decline
 
@@ -207,7 +207,7 @@ class Statements:
                 change(m, old, "extend", [operand])
                 write(old)
             elif type(old) in ATOMS or not any(
-                hasattr(kind, f"__i{operator.__name__.strip('_')}__") for kind in calls.kinds_of(old)
+                hasattr(kind, f"__i{operator.__name__.strip('_')}__") for kind in kinds_of(old)
             ):
                 write(binary(m, operator, old, operand))
             else:
@@ -255,26 +255,26 @@ class Statements:
         orelse, live, at_turn = self.block(node.orelse), self.liveness.at_exits[node], self.liveness.at_turn[node]
         site = place_of(node.target if isinstance(node, ast.For) else node.test)
 
+        def go_on(m: Machine, frame: Frame, has_more: Any, take_turn: Any, path: int, turn: int, tested: bool) -> Any:
+            """Worlds that leave the loop wait at a fork, while the others go on inside it."""
+            rest = partial(go_on, m, frame, has_more, take_turn, path)
+            while True:
+                m.turn()
+                m.step_into((site, turn), path)
+                more = tested or has_more(turn)
+                if more is not True and (more is False or not more.all()):
+                    return m.branch(more, partial(rest, turn, True), partial(orelse, m, frame), frame, live)
+                signal, turn, tested = take_turn(turn), turn + 1, False
+                if type(signal) is Column and not (staying := signal.read(m.worlds) <= CONTINUE).all():
+                    return m.branch(staying, partial(rest, turn, False), partial(_leaving, m, signal), frame, live)
+                if type(signal) is int and signal > CONTINUE:
+                    return RETURN if signal == RETURN else ONWARD
+                if m.exact and m.worlds.size > frame.merge_at:
+                    m.merge(frame, at_turn)
+
         def loop(m: Machine, frame: Frame, has_more: Callable[[int], Any], take_turn: Callable[[int], Any]) -> Any:
             path = m.path
-
-            def go_on(turn: int, tested: bool = False) -> Any:
-                """Worlds that leave the loop wait at a fork, while the others go on inside it."""
-                while True:
-                    m.turn()
-                    m.step_into((site, turn), path)
-                    more = tested or has_more(turn)
-                    if more is not True and (more is False or not more.all()):
-                        return m.branch(more, partial(go_on, turn, True), partial(orelse, m, frame), frame, live)
-                    signal, turn, tested = take_turn(turn), turn + 1, False
-                    if type(signal) is Column and not (staying := signal.read(m.worlds) <= CONTINUE).all():
-                        return m.branch(staying, partial(go_on, turn), partial(_leaving, m, signal), frame, live)
-                    if type(signal) is int and signal > CONTINUE:
-                        return RETURN if signal == RETURN else ONWARD
-                    if m.exact and m.worlds.size > frame.merge_at:
-                        m.merge(frame, at_turn)
-
-            signal = go_on(0)
+            signal = go_on(m, frame, has_more, take_turn, path, 0, False)
             m.path = path
             return signal
 

@@ -158,14 +158,21 @@ def pack(values: Sequence[Any], codes: np.ndarray, worlds: Worlds, smooth: bool 
     worlds.meter.work += 30 * len(values)
     if len(values) > 100:  # a large table counts as memory too
         worlds.meter.reserve(100 * len(values))
-    if smooth:
-        return Column(worlds, codes, values, True)
-    places: dict[Hashable, int] = {}
-    renumbered = [places.setdefault(identity(value), len(places)) for value in values]
-    if len(places) == len(values):
-        return Column(worlds, codes, values)
-    table = list(dict(zip(renumbered, values, strict=True)).values())
-    return first if len(table) == 1 else Column(worlds, np.array(renumbered)[codes], table)
+    if smooth or (len(values) > 1000 and _seldom_repeat(values)):
+        return Column(worlds, codes, values, smooth)
+    objects, places = dict(zip(map(id, values), values, strict=True)), dict[Hashable, tuple[int, Any]]()
+    numbers = {key: places.setdefault(identity(value), (len(places), value))[0] for key, value in objects.items()}
+    if len(places) == 1:
+        return first
+    if len(places) < len(values):
+        codes = np.array(list(map(numbers.__getitem__, map(id, values))))[codes]
+    return Column(worlds, codes, [value for _, value in places.values()])
+
+
+def _seldom_repeat(values: Sequence[Any]) -> bool:
+    """Comparing them all is dear, and only saves later work. So many would show it if a few per cent repeated."""
+    some = np.random.default_rng(0).choice(len(values), int(10 * len(values) ** 0.5), replace=False).tolist()
+    return len({identity(values[position]) for position in some}) == len(some)
 
 
 def identity(value: Any) -> Hashable:

@@ -225,6 +225,8 @@ NOTHING = object()  # in no distribution's support
 
 def positions_from_uniform(probabilities: np.ndarray, u: np.ndarray) -> np.ndarray:
     """A position for each u from 0 to 1, by its own row of weights or by the only row."""
+    if len(probabilities) == 1 and probabilities.size > 8 and probabilities.min() == probabilities.max():
+        return (np.minimum(u, 1 - 1e-15) * probabilities.size).astype(np.intp)
     cumulative = probabilities.cumsum(axis=1)
     u = np.minimum(u, 1 - 1e-15) * cumulative[:, -1]
     return cumulative[0].searchsorted(u, "right") if len(cumulative) == 1 else (cumulative <= u[:, None]).sum(axis=1)
