@@ -11,6 +11,7 @@ import numpy as np
 from . import distributions as d
 from .distributions import Distribution, as_distribution, checks, is_distribution
 from .distributions.hinted import Hinted
+from .distributions.independent import Independent
 from .distributions.process_base import Process
 from .errors import PPLRuntimeError, PPLTypeError, PPLValueError
 from .runtime import Run, choose, current
@@ -49,7 +50,7 @@ def flip(p: float = 0.5) -> bool:
     >>> round(infer(lambda: flip() and flip()).prob(True), 2)
     0.25
     """
-    return choose(d.Bernoulli(p))
+    return d.Bernoulli(p).sample()
 
 
 def choice(values: Iterable[T], weights: Iterable[float] | None = None) -> T:
@@ -67,7 +68,7 @@ def binomial(n: int, p: float) -> int:
     >>> binomial(10, 1)
     10
     """
-    return choose(d.Binomial(n, p))
+    return d.Binomial(n, p).sample()
 
 
 def poisson(rate: float) -> int:
@@ -76,7 +77,7 @@ def poisson(rate: float) -> int:
     >>> poisson(3) >= 0
     True
     """
-    return choose(d.Poisson(rate))
+    return d.Poisson(rate).sample()
 
 
 def geometric(p: float) -> int:
@@ -85,7 +86,7 @@ def geometric(p: float) -> int:
     >>> geometric(1)
     1
     """
-    return choose(d.Geometric(p))
+    return d.Geometric(p).sample()
 
 
 def uniform(low: float, high: float) -> float:
@@ -94,7 +95,7 @@ def uniform(low: float, high: float) -> float:
     >>> 2 <= uniform(2, 3) <= 3
     True
     """
-    return choose(d.Uniform(low, high))
+    return d.Uniform(low, high).sample()
 
 
 def normal(mu: float, sigma: float) -> float:
@@ -103,7 +104,7 @@ def normal(mu: float, sigma: float) -> float:
     >>> round(normal(170, 0.001))
     170
     """
-    return choose(d.Normal(mu, sigma))
+    return d.Normal(mu, sigma).sample()
 
 
 def beta(a: float, b: float) -> float:
@@ -112,7 +113,7 @@ def beta(a: float, b: float) -> float:
     >>> 0 < beta(2, 2) < 1
     True
     """
-    return choose(d.Beta(a, b))
+    return d.Beta(a, b).sample()
 
 
 def gamma(shape: float, *unnamed: float, rate: float | None = None, scale: float | None = None) -> float:
@@ -121,7 +122,7 @@ def gamma(shape: float, *unnamed: float, rate: float | None = None, scale: float
     >>> gamma(2, rate=3) > 0
     True
     """
-    return choose(d.Gamma(shape, *unnamed, rate=rate, scale=scale))
+    return d.Gamma(shape, *unnamed, rate=rate, scale=scale).sample()
 
 
 def exponential(rate: float) -> float:
@@ -130,7 +131,7 @@ def exponential(rate: float) -> float:
     >>> exponential(2) > 0
     True
     """
-    return choose(d.Exponential(rate))
+    return d.Exponential(rate).sample()
 
 
 def dirichlet(alphas: Iterable[float]) -> np.ndarray:
@@ -190,9 +191,7 @@ def observe(dist: Any, value: Any) -> None:
     >>> round(infer(model).prob(0.75), 2)
     0.75
     """
-    score = (dist if isinstance(dist, Distribution) else as_distribution(dist, "observe")).score(value)
-    if not score < inf:
-        raise _unbounded(dist, value)
+    score = _score(dist if isinstance(dist, Distribution) else as_distribution(dist, "observe"), value)
     (current.get() or _outside("observe")).factor(score)
 
 
@@ -208,11 +207,8 @@ def observe_all(dist: Any, values: Iterable[Any]) -> None:
     """
     dist = checked_for_many(dist)
     run = current.get() or _outside("observe_all")
-    for value in checks.several("observe_all", values):
-        score = dist.score(value)
-        if not score < inf:
-            raise _unbounded(dist, value)
-        run.factor(score)
+    for value in dist.rows(values) if type(dist) is Independent else checks.several("observe_all", values):
+        run.factor(_score(dist, value))
 
 
 def checked_test(test: Any) -> bool:
@@ -248,10 +244,15 @@ def _outside(name: str) -> Run:
     )
 
 
-def _unbounded(dist: Any, value: Any) -> PPLValueError:
-    return PPLValueError(
-        f"The density of {show(dist)} at {show(value)} is not finite. Move the value just inside the support."
-    )
+def _score(dist: Distribution, value: Any) -> float:
+    score = dist.score(value)
+    if not score < inf:
+        raise PPLValueError(
+            f"The density of {show(dist)} at {show(value)} is not finite. Move the value just inside the support."
+        )
+    if score == -inf and (run := current.get()):
+        run.unseen = dist, value
+    return score
 
 
 def _advice_on_test(test: Any) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from math import exp, fsum, inf, log
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,12 @@ from .continuity import codes, is_continuous, point_masses
 from .distributions import Categorical, Distribution, checks
 from .distributions.base import Outcome
 from .distributions.formulas import log_sum
+from .distributions.moments import moment
 from .errors import ImpossibleEvidence, PPLRuntimeError, PPLTypeError, PPLValueError, nearest, user_place
 from .names import Names, result_names
 from .runtime import Run, current
 from .stack import deep_stack
-from .values import ATOMS, all_numbers, columns, fields, freeze, show, snapshot
+from .values import ATOMS, all_numbers, columns, fields, freeze, quoted, show, snapshot
 
 _UNSET: Any = object()
 
@@ -135,7 +137,7 @@ class Posterior(Distribution):
 
     @cached_property
     def _numbers(self) -> np.ndarray | None:
-        """Sampled floats as an array, which is far quicker to sum up than their table."""
+        """Sampled floats as an array, which is far quicker to search than their table."""
         if self.account.sampled and len(self._values) > 100 and set(map(type, self._values)) == {float}:
             numbers = np.array(self._values)
             return numbers if np.isfinite(numbers).all() else None
@@ -234,7 +236,7 @@ class Posterior(Distribution):
     @cached_property
     def _items(self) -> list[tuple[Any, float]]:
         try:
-            return sorted(self._table.items(), key=lambda pair: pair[0])
+            return sorted(self._table.items(), key=itemgetter(0))
         except (TypeError, ValueError, RecursionError):
             return self._table.items()
 
@@ -247,10 +249,10 @@ class Posterior(Distribution):
     # Summaries.
 
     def mean(self) -> Any:
-        return self._table.mean() if self._numbers is None else float(self.weights @ self._numbers)
+        return moment(self._values, self.weights, 1) if self.account.sampled else self._table.mean()
 
     def var(self) -> Any:
-        return self._table.var() if self._numbers is None else float(self.weights @ (self._numbers - self.mean()) ** 2)
+        return moment(self._values, self.weights, 2) if self.account.sampled else self._table.var()
 
     def cdf(self, x: float) -> float:
         if self._numbers is None:
@@ -385,7 +387,7 @@ class Posterior(Distribution):
             return f"Posterior(mean {self.mean():.4g}, sd {self.std():.3g})"
         if self.continuous:
             return f"Posterior({len(self._values):,} samples such as {show(self._values[0])})"
-        rows = [f"{repr(value) if isinstance(value, str) else show(value)}: {p:.4g}" for value, p in self.top(11)]
+        rows = [f"{quoted(value)}: {p:.4g}" for value, p in self.top(11)]
         return "Posterior({" + ", ".join(rows[:10]) + (", ..." if len(rows) > 10 else "") + "})"
 
     def _repr_mimebundle_(self, include: Any = None, exclude: Any = None) -> Any:

@@ -56,6 +56,7 @@ class Run:
     finished = abandoned = False
     error: Exception | None = None
     rejected_at: Place | None = None
+    unseen: tuple[Any, Any] | None = None  # a distribution, and an observed value that it cannot give
     variant = 0  # runs with the same variant give the same seeds to the inferences nested in them
     nested = 0
 

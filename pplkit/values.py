@@ -152,6 +152,11 @@ def show(value: Any, width: int = 60) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
+def quoted(value: Any) -> str:
+    """The same, but a label is in quotes, for use inside a sentence or a call."""
+    return repr(value) if isinstance(value, str) else show(value)
+
+
 def _rounded(value: Any) -> str:
     if isinstance(value, (np.ndarray, np.generic)):
         value = value.tolist()

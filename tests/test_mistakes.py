@@ -210,3 +210,15 @@ def test_observe_all_refuses_a_process_and_its_advice_works(engine):
         ppl.infer(lambda: ppl.observe_all(coin, [True, True]), engine=engine)
     learned = ppl.infer(lambda: ppl.factor(coin.absorb_all([True, True]).log_evidence), engine=engine)
     assert learned.log_evidence == pytest.approx(math.log(1 / 3))
+
+
+@pytest.mark.parametrize("typed", ["Red", " red", "redd"])
+@pytest.mark.parametrize("engine", ["auto", "plain"])
+def test_a_misspelt_observation_is_shown_beside_the_nearest_label(typed, engine):
+    def model():
+        share = ppl.choice([1, 2])
+        ppl.observe_all(ppl.Categorical({"red": share, "blue": 1}), ["blue", typed])
+        return share
+
+    with pytest.raises(ImpossibleEvidence, match=f"observed '{typed}', which Categorical.*Did you mean 'red'"):
+        ppl.infer(model, engine=engine)

@@ -13,16 +13,17 @@ from ..distributions import Bernoulli, Binomial, Categorical, Distribution, Mixt
 from ..distributions.categorical import positions_from_noise, positions_from_uniform
 from ..distributions.formulas import log_add
 from ..distributions.hinted import UNGUIDED, Hinted
+from ..distributions.independent import Independent
 from ..distributions.process_base import Process
 from ..posterior import Posterior
-from .arithmetic import numbers
+from .arithmetic import mathematical, numbers
 from .boxes import Box, Closure, inside, realise
 from .containers import is_sequence, items_of
 from .decks import as_deck
-from .families import built, categorical, components, distribution, score, score_all
+from .families import built, categorical, components, distribution, entries, score, score_all
 from .joining import form_of
 from .machine import Machine
-from .python import each, truth
+from .python import each, kinds_of, truth
 from .tables import Tables
 from .worlds import Column, Decline, Extinct, Worlds, group, pack
 
@@ -48,6 +49,8 @@ def sample(m: Machine, dist: Any) -> Any:
     kind = dist.kind if type(dist) is Box else type(dist)
     if kind is Mixture:
         return _from_mixture(m, dist)
+    if kind is Independent:
+        return _entry_by_entry(m, dist)
     m.before_choice()
     if getattr(kind, "batched", False) and kind is not Multinomial:
         formula = built(m, dist) if type(dist) is Box else dist
@@ -102,6 +105,15 @@ def _from_mixture(m: Machine, mixture: Any) -> Any:
         return sample(m, parts[index])
 
     return m.cases(index, component) if type(index) is Column else component(index)
+
+
+def _entry_by_entry(m: Machine, independent: Any) -> Any:
+    values, path = [], m.path
+    for index, dist in enumerate(entries(m, independent)):
+        m.step_into(("entry", index), path)
+        values.append(sample(m, dist))
+    stacked = mathematical(m, np.array, [Box(list, values)])
+    return each(m, np.array, Box(list, values)) if stacked is None else stacked
 
 
 def _noise(m: Machine, shape: tuple[int, ...], rarest: float | None, continuous: bool) -> np.ndarray:
@@ -266,6 +278,8 @@ def observe_all(m: Machine, dist: Any, values: Any) -> None:
     dist = distribution(m, dist)
     if type(dist) is not Box and type(getattr(dist, "table", None)) is not Tables:
         dist = each(m, language.checked_for_many, dist)
+    if kinds_of(dist) == {Independent}:
+        values = each(m, Independent.rows, values)
     total = score_all(m, dist, values)
     if total is not None:
         return m.weigh(total)

@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ..distributions import Categorical, Distribution, Mixture, as_distribution, softmax
+from ..distributions import Categorical, Distribution, Mixture, as_distribution, checks, softmax
 from ..distributions.base import Scalar
 from ..distributions.checks import PerWorld
+from ..distributions.independent import Independent
 from ..errors import PPLError
 from .arithmetic import numbers
 from .boxes import Box, columns_in, inside, parts_of, realise
@@ -46,6 +47,8 @@ def construct(m: Machine, kind: Any, args: list[Any], keywords: dict[str, Any]) 
             each(m, lambda *values: kind(*values, **keywords), *args) if not kind.batched else kind(*args, **keywords)
         )
     arguments = named(kind, args, keywords)
+    if kind.batched and issubclass(kind, Scalar) and any(map(_is_vector, arguments.values())):
+        return _across(m, kind, arguments)
     if kind is Categorical:
         return categorical(m, Categorical, arguments)
     if kind is Mixture:
@@ -58,6 +61,22 @@ def construct(m: Machine, kind: Any, args: list[Any], keywords: dict[str, Any]) 
     except (PPLError, ValueError):  # in some world, or in a form that only the real class can judge
         return real(m, kind, arguments)
     return family
+
+
+def _is_vector(value: Any) -> bool:
+    return value.table is None and value.data.ndim == 2 if type(value) is Column else checks.is_vector(value)
+
+
+def _across(m: Machine, kind: Any, arguments: dict[str, Any]) -> Box:
+    vectors = {name: items_of(m, value) for name, value in arguments.items() if _is_vector(value)}
+    rows = [arguments | dict(zip(vectors, row, strict=True)) for row in zip(*vectors.values(), strict=True)]
+    if not rows:
+        raise ValueError("an array of parameters is empty")
+    return Box(Independent, {"dists": Box(tuple, [construct(m, kind, [], row) for row in rows])})
+
+
+def entries(m: Machine, independent: Any) -> list[Any]:
+    return items_of(m, independent.items["dists"] if type(independent) is Box else independent.dists)
 
 
 def built(m: Machine, family: Box) -> Any:
@@ -164,6 +183,8 @@ def _fast_score(m: Machine, dist: Any, value: Any) -> Any:
         positions = positions.read(m.worlds) if type(positions) is Column else positions
         return np.where(positions >= 0, dist.table.scores[dist.read(m.worlds), positions], -inf)
     kind = dist.kind if is_family(dist) else type(dist)
+    if kind is Independent and (_is_vector(value) or is_sequence(value) or type(value) in (list, tuple)):
+        return sum(score(m, *pair) for pair in zip(entries(m, dist), items_of(m, value), strict=True))
     if kind is Mixture and any(column.smooth for column in columns_in([dist, value])):
         pick, parts = components(m, dist)
         if type(dist) is Mixture:

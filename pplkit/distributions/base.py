@@ -173,6 +173,14 @@ class Scalar(Distribution):
 
     __slots__ = ()
 
+    def __new__(cls, *args: Any, **keywords: Any) -> Any:
+        for value in (*args, *keywords.values()) if keywords else args:
+            if type(value) is not float and type(value) is not int and checks.is_vector(value) and cls.batched:
+                from .independent import Independent  # which is built on this module
+
+                return Independent.across(cls, args, keywords)
+        return object.__new__(cls)
+
     def score(self, x: Any) -> float:
         if type(x) is not int and (type(x) is not float or x != x):
             if isinstance(x, (list, tuple, range, set)) or np.ndim(x):

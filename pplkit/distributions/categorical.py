@@ -11,10 +11,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import ImpossibleEvidence, PPLTypeError, PPLValueError
-from ..values import ATOMS, all_numbers, fields, freeze, show, snapshot
+from ..values import ATOMS, fields, freeze, show, snapshot
 from . import checks
 from .base import Distribution, Outcome
 from .formulas import log_add, log_sum, normal_cdf, safe_log
+from .moments import moment, require_numbers
 
 RARE = 0.01  # of an equal share
 
@@ -173,10 +174,10 @@ class Categorical(Distribution):
         return list(zip(self._values, map(exp, self.scores()), strict=True))
 
     def mean(self) -> Any:
-        return _moment(self.items(), 1)
+        return moment(self._values, np.exp(self.scores()), 1)
 
     def var(self) -> Any:
-        return _moment(self.items(), 2)
+        return moment(self._values, np.exp(self.scores()), 2)
 
     def cdf(self, x: float) -> float:
         x = checks.number("cdf", "x", x)
@@ -188,7 +189,7 @@ class Categorical(Distribution):
         return values[-1] if q == 1 else values[bisect_left(cumulative, q * cumulative[-1] * (1 - 1e-12))]
 
     def _sorted_numbers(self) -> list[tuple[Any, float]]:
-        _require_numbers(self._values)
+        require_numbers(self._values)
         return sorted(self.items())
 
     def ranked(self) -> Iterator[Outcome]:
@@ -271,30 +272,6 @@ def _plain(value: Any) -> Any:
     if value != value:
         raise PPLValueError("One of the values is NaN, which equals nothing. Look for missing data, or for 0 * inf.")
     return value.item() if isinstance(value, np.generic) else value
-
-
-def _require_numbers(values: Sequence[Any]) -> None:
-    if not all_numbers(values) and not all(hasattr(v, "__float__") and not getattr(v, "ndim", 0) for v in values):
-        example = next(value for value in values if not all_numbers([value]))
-        raise PPLTypeError(
-            f"This summary needs numbers, but the values include {show(example)}. Use prob(value) or top(n), "
-            "or pick out a number first with marginal(key_or_function)."
-        )
-
-
-def _moment(items: list[tuple[Any, float]], order: int) -> Any:
-    """The mean (order 1) or the variance (order 2), part by part if the values have parts."""
-    parts = fields(items[0][0])
-    if parts is None:
-        _require_numbers([value for value, _ in items])
-        origin = float(items[0][0]) if abs(items[0][0]) < inf else 0.0  # makes a point mass come out exactly
-        mean = origin + fsum(p * (float(value) - origin) for value, p in items if p)
-        return mean if order == 1 else fsum(p * (float(value) - mean) ** 2 for value, p in items if p)
-    rows = [(fields(value) or {}, p) for value, p in items]
-    if any(row.keys() != parts.keys() for row, _ in rows):
-        raise PPLTypeError("The values differ in shape. Pick out one number first, with marginal(key_or_function).")
-    moments = {name: _moment([(row[name], p) for row, p in rows], order) for name in parts}
-    return np.array(list(moments.values())) if isinstance(items[0][0], (tuple, list, np.ndarray)) else moments
 
 
 def softmax(utilities: Mapping[Any, float], alpha: float = 1) -> Categorical:

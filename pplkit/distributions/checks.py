@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import PPLTypeError, PPLValueError
-from ..values import show
+from ..values import quoted, show
 
 ROUNDING = 1e-9  # how far arithmetic may carry a probability, or a sum of them, past its bound
 
@@ -31,7 +31,12 @@ class PerWorld:
 
 def _refusal(owner: object, name: str, wanted: str, value: Any) -> str:
     who = owner if isinstance(owner, str) else type(owner).__name__
-    return f"{who}: {name} must be {wanted}, not {repr(value) if isinstance(value, str) else show(value)}."
+    return f"{who}: {name} must be {wanted}, not {quoted(value)}."
+
+
+def is_vector(value: Any) -> bool:
+    """A flat array or a pandas column. A list is too often a slip, such as weights given to `flip`."""
+    return getattr(value, "ndim", 0) == 1
 
 
 def number(owner: object, name: str, value: Any) -> float:
@@ -42,8 +47,8 @@ def number(owner: object, name: str, value: Any) -> float:
             advice = " To use a value drawn from it, write sample(...)."
         elif callable(value):
             advice = " Call the function to get its result."
-        elif np.ndim(value):
-            advice = " For several, loop over them, as in: for p, seen in zip(ps, data): observe(Bernoulli(p), seen)."
+        elif np.ndim(value) and hasattr(owner, "score_each") and name in getattr(owner, "parameters", ()):
+            advice = " For one distribution for each of several numbers, give a flat np.array([...])."
         raise PPLTypeError(_refusal(owner, name, "one number", value) + advice)
     if value != value:
         raise PPLValueError(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from difflib import get_close_matches
 from functools import cached_property
 from math import inf
 from typing import Any, TypeVar
@@ -13,15 +14,16 @@ import numpy as np
 from ..account import Account
 from ..arrays import ArrayEngine, Decline
 from ..batches import Engine
+from ..distributions import Categorical
 from ..distributions.formulas import log_add
-from ..errors import ImpossibleEvidence, OutOfBudget, Place, PPLTypeError, PPLValueError, describe, user_traceback
+from ..errors import ImpossibleEvidence, OutOfBudget, PPLTypeError, PPLValueError, describe, user_traceback
 from ..estimates import worth
 from ..memory import check_sharing
 from ..posterior import Posterior
 from ..progress import Progress
 from ..runtime import Reliance, Run, checked_seed, current, fresh_seed
 from ..stack import deep_stack
-from ..values import holds_nan, snapshot
+from ..values import holds_nan, quoted, show, snapshot
 from .audit import RandomnessWatch, check_repeats
 from .budget import STEPS_PER_RUN, Budget
 from .parallel import InParts
@@ -54,7 +56,7 @@ class Inference(Budget):
         self.reliance = Reliance()
         self.rejections: Counter[Hashable] = Counter()
         self._reuse: dict[int, dict[int, float]] = {}
-        self._places: dict[Hashable, Place] = {}
+        self._rejected: dict[Hashable, Any] = {}  # the latest run that each line rejected
         self.task: tuple[str, Callable[[], float]] = ("Working", self.spent)  # for the progress bar
         if seed is not None:
             self.seed = checked_seed(seed)
@@ -155,7 +157,7 @@ class Inference(Budget):
         elif run.rejected_at:
             line = run.rejected_at[0].f_code, run.rejected_at[2]
             self.rejections[line] += 1
-            self._places[line] = run.rejected_at
+            self._rejected[line] = run
         if self.parent is None:
             self._calls += 1
             early = self.survivors <= 64 and self.steps - self._steps_before < 10_000
@@ -228,10 +230,10 @@ class Inference(Budget):
             self.forward(Run(self))
         self.runs = runs
         where = f" in {self.title()}" if self.title else ""
-        worst = self.rejections.most_common(3)
-        culprits = "; ".join(
-            f"{describe(self._places[line])} rejected {count / self.rejections.total():.0%}" for line, count in worst
-        )
+        worst = [(self._rejected[line], count) for line, count in self.rejections.most_common(3)]
+        total = self.rejections.total()
+        culprits = "; ".join(f"{describe(run.rejected_at)} rejected {count / total:.0%}" for run, count in worst)
+        first = worst[0][0] if worst else Run(self)
         if proven:
             message = (
                 f"The evidence{where} is impossible: no run of the model satisfies it "
@@ -244,7 +246,19 @@ class Inference(Budget):
                 "given number: use observe(distribution, value) in place of condition(draw == value). "
                 "For evidence that is only rare, raise max_runs."
             )
-        return ImpossibleEvidence(message, place=self._places[worst[0][0]] if worst else None)
+        return ImpossibleEvidence(message + _on_unseen(first.unseen), place=first.rejected_at)
+
+
+def _on_unseen(unseen: tuple[Any, Any] | None) -> str:
+    """A misspelt label is the commonest cause."""
+    if unseen is None:
+        return ""
+    dist, value = unseen
+    text = f" One run observed {quoted(value)}, which {show(dist, 100)} cannot give."
+    listed = dist.support() if isinstance(dist, Categorical | Posterior) and isinstance(value, str) else []
+    labels = {label.lower(): label for label in listed if isinstance(label, str)}
+    close = get_close_matches(str(value).strip().lower(), labels, n=1)
+    return f"{text} Did you mean {labels[close[0]]!r}?" if close else text
 
 
 def derived_seed(*numbers: int) -> int:

@@ -14,7 +14,7 @@ from ..distributions import Categorical, Distribution, checks
 from ..errors import PPLRecursionError
 from ..posterior import Posterior
 from ..runtime import Reliance, Run, current
-from ..values import ATOMS, freeze, show
+from ..values import ATOMS, freeze, quoted, show
 from .dispatch import Request
 from .driver import Inference, derived_seed, report
 from .reach import closed_over, global_slots
@@ -89,7 +89,7 @@ def _work_out(
     model: Callable[..., Any], request: Request, args: tuple[Any, ...], keywords: dict[str, Any], key: Hashable
 ) -> Answer:
     def title() -> str:
-        listed = [*map(_quoted, args), *(f"{name}={_quoted(value)}" for name, value in keywords.items())]
+        listed = [*map(quoted, args), *(f"{name}={quoted(value)}" for name, value in keywords.items())]
         return f"{show(model)}({', '.join(listed)})"
 
     run, seed = current.get(), request.seed
@@ -110,10 +110,6 @@ def _work_out(
         return Answer(request.answer(inference), inference.reliance, [])
     finally:
         del unfinished[key]
-
-
-def _quoted(value: Any) -> str:
-    return repr(value) if isinstance(value, str) else show(value)
 
 
 def _key(

@@ -1,0 +1,78 @@
+"""What `Normal(array, 1)` and its like stand for: one distribution for each entry."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import fsum, inf
+from typing import Any
+
+import numpy as np
+
+from ..errors import PPLTypeError, PPLValueError
+from ..values import show
+from . import checks
+from .base import Distribution
+
+
+class Independent(Distribution):
+    """A vector whose entries are separate choices, so that inference treats it just as it would a loop."""
+
+    __slots__ = ("_dists",)
+    parameters = ("dists",)
+
+    def __init__(self, dists: Sequence[Distribution]) -> None:
+        self._dists = tuple(dists)
+
+    @classmethod
+    def across(cls, kind: Any, args: Sequence[Any], keywords: dict[str, Any]) -> Independent:
+        """kind(*args, **keywords) for each entry of the arrays among them. Single numbers are shared."""
+        given = [*args, *keywords.values()]
+        sizes = sorted({len(value) for value in given if checks.is_vector(value)})
+        if len(sizes) > 1 or not sizes[0]:
+            raise PPLValueError(
+                f"{kind.__name__}: arrays of parameters must be equally long and not empty, but have "
+                f"{' and '.join(map(str, sizes))} entries."
+            )
+        columns = [value.tolist() if checks.is_vector(value) else [value] * sizes[0] for value in given]
+        rows = zip(*columns, strict=True)
+        return cls([kind(*row[: len(args)], **dict(zip(keywords, row[len(args) :], strict=True))) for row in rows])
+
+    @staticmethod
+    def rows(values: Any) -> tuple[Any, ...]:
+        """The vectors that `observe_all` was given. Single numbers are the entries of one."""
+        listed = tuple(checks.several("observe_all", values))
+        return listed if not listed or np.ndim(listed[0]) else (listed,)
+
+    @property
+    def continuous(self) -> bool:
+        return self._dists[0].continuous
+
+    def sample(self) -> np.ndarray:
+        return np.array([dist.sample() for dist in self._dists])
+
+    def draw(self, rng: np.random.Generator) -> np.ndarray:
+        return np.array([dist.draw(rng) for dist in self._dists])
+
+    def score(self, x: Any) -> float:
+        if np.shape(x) != (len(self._dists),):
+            raise PPLTypeError(
+                f"{show(self)} was made from an array, so it scores {len(self._dists)} values at a time, one for "
+                f"each entry, but got {f'{len(x)}: ' if np.ndim(x) == 1 else ''}{show(x)}."
+            )
+        scores = [dist.score(value) for dist, value in zip(self._dists, checks.several("score", x), strict=True)]
+        return -inf if -inf in scores else fsum(scores)
+
+    def mean(self) -> np.ndarray:
+        return np.array([dist.mean() for dist in self._dists])
+
+    def var(self) -> np.ndarray:
+        return np.array([dist.var() for dist in self._dists])
+
+    def entropy(self) -> float:
+        return fsum(dist.entropy() for dist in self._dists)
+
+    def _quantile(self, q: float) -> np.ndarray:
+        return np.array([dist.quantile(q) for dist in self._dists])
+
+    def __repr__(self) -> str:
+        return f"[{', '.join(map(repr, self._dists[:3]))}{', ...' * (len(self._dists) > 3)}]"

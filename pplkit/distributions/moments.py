@@ -1,0 +1,42 @@
+"""The mean and the variance of weighted values, part by part if the values have parts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import fsum, inf
+from typing import Any
+
+import numpy as np
+
+from ..errors import PPLTypeError
+from ..values import all_numbers, fields, show
+
+
+def require_numbers(values: Sequence[Any]) -> None:
+    if not all_numbers(values) and not all(hasattr(v, "__float__") and not getattr(v, "ndim", 0) for v in values):
+        example = next(value for value in values if not all_numbers([value]))
+        raise PPLTypeError(
+            f"This summary needs numbers, but the values include {show(example)}. Use prob(value) or top(n), "
+            "or pick out a number first with marginal(key_or_function)."
+        )
+
+
+def moment(values: Sequence[Any], probabilities: np.ndarray, order: int) -> Any:
+    """The mean (order 1) or the variance (order 2)."""
+    parts = fields(values[0])
+    if parts is None:
+        require_numbers(values)
+        return _of_numbers(np.array(values, float)[probabilities > 0], probabilities[probabilities > 0], order)
+    rows = [fields(value) or {} for value in values]
+    if any(row.keys() != parts.keys() for row in rows):
+        raise PPLTypeError("The values differ in shape. Pick out one number first, with marginal(key_or_function).")
+    moments = {name: moment([row[name] for row in rows], probabilities, order) for name in parts}
+    return np.array(list(moments.values())) if isinstance(values[0], (tuple, list, np.ndarray)) else moments
+
+
+def _of_numbers(numbers: np.ndarray, probabilities: np.ndarray, order: int) -> float:
+    add = fsum if len(numbers) < 100 else np.sum  # the first keeps a small table's mean free of stray digits
+    origin = numbers[0] if abs(numbers[0]) < inf else 0.0  # makes a point mass come out exactly
+    with np.errstate(all="ignore"):
+        mean = origin + add(probabilities * (numbers - origin))
+        return float(mean if order == 1 else add(probabilities * (numbers - mean) ** 2))
