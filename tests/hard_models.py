@@ -8,6 +8,7 @@ from scipy import special, stats
 
 from pplkit import (
     CRP,
+    Bernoulli,
     Binomial,
     Normal,
     NormalGamma,
@@ -161,6 +162,44 @@ def mixture_of_normals():
         restaurant = restaurant.absorb(table)
         observe(Normal(centre(table), 1 / math.sqrt(precision(table))), x)
     return len(restaurant.counts)
+
+
+HEIGHTS = [-3 + math.sin(5 * i) * 1.5 for i in range(20)] + [2 + math.sin(7 * i) * 1.5 for i in range(30)]
+
+
+def upper_centre():
+    a, b, share = np.ix_(np.linspace(-5, -1, 81), np.linspace(0.5, 3.5, 81), (np.arange(100) + 0.5) / 100)
+    fit = sum(np.log(share * stats.norm.pdf(y, a) + (1 - share) * stats.norm.pdf(y, b)) for y in HEIGHTS)
+    return moments((fit - (a**2 + b**2) / 50).ravel(), np.broadcast_to(b, fit.shape).ravel())
+
+
+@hard(upper_centre)
+def two_clusters():
+    centres, share = [normal(0, 5), normal(0, 5)], beta(1, 1)
+    for height in HEIGHTS:
+        observe(Normal(centres[flip(share)], 1), height)
+    return max(centres)
+
+
+REPORTS = [(t // 12 % 2 == 0) != (t % 11 == 5) for t in range(60)]
+
+
+def last_state_by_forward_sums():
+    stay, right = np.ix_((np.arange(400) + 0.5) / 400, 0.5 + (np.arange(200) + 0.5) / 400)
+    on = off = np.full((400, 200), 0.5)
+    for report in REPORTS:
+        on, off = stay * on + (1 - stay) * off, stay * off + (1 - stay) * on
+        on, off = on * (right if report else 1 - right), off * (1 - right if report else right)
+    return moments(np.log([on, off]).ravel(), np.array([stay + 0 * on, -stay + 0 * on]).ravel())
+
+
+@hard(last_state_by_forward_sums)
+def hmm_with_unknown_rates():
+    stay, right, state = uniform(0, 1), uniform(0.5, 1), flip()
+    for report in REPORTS:
+        state = state if flip(stay) else not state
+        observe(Bernoulli(right if state else 1 - right), report)
+    return stay if state else -stay
 
 
 @hard(lambda: (2.170433, 0.786151))  # by the Kalman filter

@@ -16,13 +16,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from random_programs import random_program
+from scipy.special import logsumexp
 
-from pplkit import infer, query
+from pplkit import Bernoulli, Categorical, infer, query
 from pplkit.arrays import ArrayEngine, Decline, functions, machine
 from pplkit.inference.dispatch import Request
 from pplkit.inference.driver import Inference
 from pplkit.inference.enumeration import Infeasible
 from pplkit.inference.plain import PlainEngine
+from pplkit.runtime import Run
+from pplkit.values import snapshot
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -134,6 +137,63 @@ def compare_runs(seed, size=40):
     return "array"
 
 
+class Scripted(Run):
+    """Takes the listed outcomes of its flips and tables, then the first of each, and the rest from noise."""
+
+    def __init__(self, inference, script, noise, row):
+        super().__init__(inference)
+        self.script, self.noise, self.row, self.sizes, self.log_prior = script, noise, row, [], 0.0
+
+    def choose(self, dist):
+        if type(dist) not in (Bernoulli, Categorical):
+            return dist.from_noise(self.noise.take(None, self.row, dist.noise_shape, dist.rarest(), dist.continuous))
+        outcomes = list(dist.ranked())
+        value, score, _ = outcomes[self.script[len(self.sizes)] if len(self.sizes) < len(self.script) else 0]
+        self.sizes.append(len(outcomes))
+        self.log_prior += score
+        return value
+
+
+def every_way(model, noise, row):
+    """The log weight and result of each way that one row of noise can go; None if there are too many."""
+    inference, scripts, ways = Inference((model, (), {}), seed=0), [()], []
+    for _ in range(400):
+        run = Scripted(inference, script := scripts.pop(), noise, row)
+        run.execute(model)
+        ways += [(run.log_prior + run.log_weight, typed(snapshot(run.result)))] * (run.log_weight > -math.inf)
+        for depth in range(len(script), len(run.sizes)):
+            scripts += [(*script, *[0] * (depth - len(script)), other) for other in range(1, run.sizes[depth])]
+        if not scripts:
+            return ways
+    return None
+
+
+def compare_sums(seed, size=4):
+    text, model = random_program(random.Random(seed), continuous=True)
+    inference, noise = Inference((model, (), {}), seed=0), SameNoise(seed, size)
+    try:
+        with merging_eagerly(seed % 2):
+            batch = ArrayEngine(inference, infer, query, Request).summing().run(size, noise)
+            results = batch.results(np.arange(len(batch.rows)))
+    except Decline:
+        return "plain"
+    fast = dict(zip(batch.rows.tolist(), zip(batch.log_weights, map(typed, results), strict=True), strict=True))
+    for row in range(size):
+        if (ways := every_way(model, noise, row)) is None:
+            return "too large"
+        assert bool(ways) == (row in fast), text
+        if ways:
+            assert math.isclose(fast[row][0], logsumexp([weight for weight, _ in ways]), abs_tol=1e-8), text
+            assert any(close(fast[row][1], result) for _, result in ways), text
+    return "array"
+
+
+@settings(derandomize=True, max_examples=100, deadline=None)
+@given(st.integers(0, 10**9))
+def test_summing_over_flips_and_tables_gives_the_total_of_their_runs(seed):
+    assert compare_sums(seed) in ("array", "plain", "too large")
+
+
 @settings(derandomize=True, max_examples=150, deadline=None)
 @given(st.integers(0, 10**9))
 def test_enumeration_gives_the_same_posterior_or_error(seed):
@@ -149,13 +209,14 @@ def test_the_same_noise_gives_the_same_runs_and_types(seed):
 def test_the_comparison_is_not_vacuous():
     engines = Counter(compare_enumerations(seed) for seed in range(60))
     assert engines["array"] > 2 * engines["plain"] > -1 and engines["error"] > 0
+    assert Counter(compare_sums(seed) for seed in range(30))["array"] > 10
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     tally = Counter()
     for seed in range(int(sys.argv[1]), int(sys.argv[2])):
-        for compare in (compare_enumerations, compare_runs):
+        for compare in (compare_enumerations, compare_runs, compare_sums):
             try:
                 tally[compare.__name__, compare(seed)] += 1
             except Exception as error:

@@ -52,9 +52,10 @@ def sample(m: Machine, dist: Any) -> Any:
     if kind is Independent:
         return _entry_by_entry(m, dist)
     m.before_choice()
+    lists = m.exact and (kind is Bernoulli or not m.summing)
     if getattr(kind, "batched", False) and kind is not Multinomial:
         formula = built(m, dist) if type(dist) is Box else dist
-        return _enumerated(m, dist, formula) if m.exact else _drawn(m, formula)
+        return _enumerated(m, dist, formula) if lists else _drawn(m, formula)
     if type(dist) is Column and type(dist.table) is Tables:
         return _from_tables(m, dist.table, dist.read(m.worlds))
     dist = each(m, lambda same: same, dist) if type(dist) is Box else dist
@@ -71,7 +72,7 @@ def sample(m: Machine, dist: Any) -> Any:
         return m.cases(dist, lambda one: sample(m, one))
     if kind.sample is not Distribution.sample and not hasattr(kind, "score_each"):
         raise Decline(f"{kind.__name__} makes its choices one by one")
-    return _enumerated(m, dist, dist) if m.exact else _drawn_one_by_one(m, dist)
+    return _enumerated(m, dist, dist) if lists else _drawn_one_by_one(m, dist)
 
 
 def hinted_sample(m: Machine, dist: Any, *, guide: Any = None, proposal: Any = None) -> Any:
@@ -199,6 +200,7 @@ def _branch_out(m: Machine, scores: np.ndarray, which: np.ndarray | None = None)
         rows, positions = possible.nonzero()
         added = scores[rows if which is None else which[rows], positions]
     m.worlds = Worlds(m.worlds, rows)
+    m.worlds.single = False
     m.add_weight(added)
     return positions
 

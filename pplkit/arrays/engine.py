@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import gc
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -56,6 +57,7 @@ class ArrayEngine:
     """Each method gives what the plain engine would, or raises Decline having changed nothing."""
 
     name = "array"
+    _summing = False
 
     def __init__(self, inference: Any, infer: Any, query: Any, request: Callable[..., Any]) -> None:
         """`infer`, `query` and `request` come from the layer above, so that nested calls can be recognised."""
@@ -103,7 +105,7 @@ class ArrayEngine:
 
     @contextmanager
     def _guarded(self, m: Machine) -> Iterator[None]:
-        token, collecting = current.set(self.tripwire), m.exact and gc.isenabled()
+        token, collecting = current.set(self.tripwire), m.exact and not m.summing and gc.isenabled()
         if collecting:  # it would scan each world's objects again and again; the meter collects when memory is short
             gc.disable()
         try:
@@ -143,6 +145,7 @@ class ArrayEngine:
         while done < n:
             m = Machine(self, size := min(n - done, most))
             m.noise, m.heed, m.guided, m.offset = noise, heed, guided, done
+            m.exact = m.summing = self._summing
             try:
                 batch = self._batch(m)
             except TooBig:
@@ -151,12 +154,19 @@ class ArrayEngine:
                 most = self._most_with_noise = size // 6
                 continue
             finally:
-                if m.root.meter.peak > MAX_BYTES / 10:  # its frames and functions refer to one another
-                    m.__dict__.clear()
+                meter = m.root.meter
+                m.__dict__.clear()
+                if meter.bytes > MAX_BYTES / 10:  # its frames and functions refer to one another
                     gc.collect()
             batches.append(batch._replace(rows=batch.rows + done) if done else batch)
             done += size
         return joined(batches)
+
+    def summing(self) -> ArrayEngine:
+        """The same, but `run` sums over every flip and table, so a run's weight depends on its other choices only."""
+        twin = copy.copy(self)
+        twin._summing = True
+        return twin
 
     def filter(self, n: int) -> Batch:
         m = Machine(self, n)
@@ -165,6 +175,8 @@ class ArrayEngine:
 
     def _batch(self, m: Machine) -> Batch:
         survived, result = self._pass(m)
+        if survived and m.summing:
+            m.keep_one_for_each_run()
         self.inference.count_runs(m.root.size, m.worlds.size if survived else 0)
         if not survived:
             return listed([], [], [])._replace(choices=m.choices / m.root.size, rounds=m.rounds)

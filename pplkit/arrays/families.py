@@ -120,7 +120,7 @@ def _is_table(values: Any) -> bool:
 
 
 def _are_weights(rows: np.ndarray) -> bool:
-    return bool(rows.min() >= 0 and rows.max() < inf and rows.any(axis=1).all())
+    return bool(rows.min() >= 0 and rows.max() < inf and (rows @ np.ones(rows.shape[1])).all())
 
 
 def _column_of(m: Machine, values: list[Any], log_weights: np.ndarray) -> Column:

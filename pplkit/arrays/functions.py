@@ -46,7 +46,7 @@ def invoke(m: Machine, function: Closure, args: list[Any], keywords: dict[str, A
     if m.exact:
         if m.forks > ENDLESS:
             m.thin_out()
-        if m.worlds.size > FEW // 2 and function.code not in m.engine.inline:
+        if m.worlds.size > FEW // 2 and function.code not in m.engine.inline and not m.summing:
             return _once_per_case(m, function, args, keywords)
     return run(m, function, args, keywords)
 
@@ -71,14 +71,15 @@ class Aside:
 
     def __init__(self, m: Machine, columns: list[Column]) -> None:
         self.m, self.worlds = m, m.worlds
-        if not m.exact and any(column.smooth for column in columns):
+        if (m.summing or not m.exact) and any(column.smooth for column in columns):
             self.codes = self.rows = np.arange(m.worlds.size)
         else:
             self.codes, self.rows = group(columns, m.worlds)
 
     def __enter__(self) -> Aside:
         m = self.m
-        self._saved = m.weight, m.exact, m.heed, m.nesting, m.forks, m.log_reach, m.fresh_evidence, len(m.journals)
+        self._saved = m.weight, m.exact, m.summing, m.heed, m.nesting, m.forks, m.log_reach, m.fresh_evidence
+        self._depth = len(m.journals)
         m.log_reach += log_sum(m.weights()) if m.exact else 0.0
         self.since = next(clock)
         self.base = m.worlds = Worlds(m.worlds, self.rows)
@@ -89,9 +90,9 @@ class Aside:
     def __exit__(self, *error: object) -> None:
         m = self.m
         self.end, self.weights = m.worlds, m.weights() if error[0] is None else np.empty(0)
-        m.weight, m.exact, m.heed, m.nesting, m.forks, m.log_reach, m.fresh_evidence, depth = self._saved
+        m.weight, m.exact, m.summing, m.heed, m.nesting, m.forks, m.log_reach, m.fresh_evidence = self._saved
         m.worlds, self.changed = self.worlds, False
-        while len(m.journals) > depth:
+        while len(m.journals) > self._depth:
             self.changed = bool(m.undo())
 
 
@@ -122,5 +123,6 @@ def _once_per_case(m: Machine, function: Closure, args: list[Any], keywords: dic
     starts = (counts.cumsum() - counts)[aside.codes] - (repeats.cumsum() - repeats)
     outcomes = np.argsort(cases, kind="stable")[starts.repeat(repeats) + np.arange(size)]
     m.worlds = Worlds(m.worlds, np.arange(m.worlds.size).repeat(repeats))
+    m.worlds.single = False
     m.add_weight(aside.weights[outcomes])
     return rebuilt(result, aside.since, lambda column: column.like(m.worlds, column.read(aside.end)[outcomes]), {})

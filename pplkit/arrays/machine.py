@@ -16,6 +16,7 @@ from .joining import Changes, Joiner, Side, form_of
 from .worlds import Column, Decline, Extinct, Symbolic, TooMany, Worlds, clock, group, log_sums, pack
 
 MAX_WORLDS = 600_000  # under enumeration
+MOST_TO_SUM = 100  # worlds for each run
 FEW = 48  # worlds that are cheaper to carry along than to merge
 ENDLESS = 50  # nested branches that are taken as a sign of an endless loop or recursion
 _MAX_CUTS, _MAX_FORKS = 20, 1500
@@ -35,6 +36,7 @@ class Journal:
 
 class Machine:
     exact = False  # whether choices are enumerated, or else sampled
+    summing = False  # whether, even so, all but flips and tables take their values from the noise
     heed = True
     guided = False
     noise: Noise | None = None
@@ -114,7 +116,10 @@ class Machine:
 
     def make_room(self, size: int) -> None:
         """Call before an enumerated choice makes so many worlds."""
-        if size > (self.engine.max_worlds or MAX_WORLDS) and not self.nesting:
+        if self.summing:
+            if size > MOST_TO_SUM * self.root.size:
+                raise Decline("there are too many worlds to sum over")
+        elif size > (self.engine.max_worlds or MAX_WORLDS) and not self.nesting:
             raise TooMany("there are too many worlds to enumerate")
         self.worlds.meter.reserve(32 * size)
 
@@ -238,6 +243,7 @@ class Machine:
         if self.exact:
             self.make_room(sum(side.worlds.size for side in sides))
         self.worlds = Worlds(self.worlds, np.concatenate([side.worlds.rows_in(self.worlds) for side in sides]))
+        self.worlds.single &= all(side.worlds.single for side in sides)
         placed, start = [], 0
         for worlds, _, changes in sides:
             placed.append(Side(worlds, slice(start, start := start + worlds.size), changes))
@@ -274,21 +280,36 @@ class Machine:
 
     def merge(self, frame: Frame, live: Iterable[str]) -> None:
         """Make one world of those that entered this call together, and agree on all that can still matter."""
+        if self.worlds.single:
+            return
         values = [frame.items.get(name) for name in live]
         for journal in self.journals[frame.journal :]:
             values += [part for box, _ in journal.before.values() if box.born < frame.born for part in parts_of(box)]
         columns = [c for c in columns_in([*values, *self.mems.values()]) if c.worlds.born > frame.base.born]
-        codes, rows = group(columns, self.worlds, within=frame.base)
+        codes, rows = group([c for c in columns if not c.worlds.single], self.worlds, within=frame.base)
         if len(rows) < self.worlds.size:
             weights = log_sums(self.weights(), codes, len(rows))
             self.worlds = Worlds(self.worlds, rows)
             self.weight = Column(self.worlds, weights, None, True)
+            self.worlds.single = self.summing and np.bincount(self.worlds.rows_in(self.root)).max() == 1
         frame.merge_at = max(FEW, 1.5 * len(rows))
+
+    def keep_one_for_each_run(self) -> None:
+        """It is picked by weight, and takes the weight of them all."""
+        weights, (codes, rows) = self.weights(), group([], self.worlds, within=self.root)
+        order = np.lexsort((weights + self.engine.inference.rng.gumbel(size=len(weights)), codes))
+        self.worlds = Worlds(self.worlds, order[np.bincount(codes).cumsum() - 1])
+        self.weight = Column(self.worlds, log_sums(weights, codes, len(rows)), None, True)
 
     def thin_out(self) -> None:
         """Deep in a loop or recursion that may never end, drop the worlds once they weigh next to nothing."""
         mass = self.log_reach + log_sum(self.weights())
-        if self.forks > _MAX_FORKS or self.cuts > _MAX_CUTS or (self.nesting and self.forks > 3 * ENDLESS):
+        if (
+            self.summing
+            or self.forks > _MAX_FORKS
+            or self.cuts > _MAX_CUTS
+            or (self.nesting and self.forks > 3 * ENDLESS)
+        ):
             raise Decline("a loop or recursion may never end")
         if mass < self.tail and not self.nesting:
             self.log_lost, self.cuts = log_add(self.log_lost, mass), self.cuts + 1

@@ -35,7 +35,7 @@ def infer_inside(m: Machine, model: Callable[[], Any], depends_on: list[Any]) ->
             tables = _solve(m, model, aside)
         finally:
             m.engine.answers.pop(key, None)
-        if key is not None and (m.exact or m.nesting or not any(column.smooth for column in columns)):
+        if key is not None and ((m.exact and not m.summing) or not any(column.smooth for column in columns)):
             m.engine.answers[key] = tables, _shared_parts(depends_on)
     m.plain_cost += m.worlds.size
     return tables[0] if len(tables) == 1 else Column(m.worlds, aside.codes, tables)
@@ -43,7 +43,8 @@ def infer_inside(m: Machine, model: Callable[[], Any], depends_on: list[Any]) ->
 
 def _solve(m: Machine, model: Callable[[], Any], aside: Aside) -> Tables:
     with aside:
-        m.exact, m.heed, m.nesting, m.forks, outer = True, True, m.nesting + 1, 0, (m.heavy, m.draws)
+        m.exact, m.summing, m.heed, m.nesting, m.forks = True, False, True, m.nesting + 1, 0
+        outer = m.heavy, m.draws
         try:
             result = model()
         except Extinct:

@@ -66,6 +66,8 @@ class Tables(Sequence[Any]):
 
 def normalised(log_weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row as log probabilities, and the log of what it summed to."""
+    if len(log_weights) > 10 * log_weights.shape[1]:  # NumPy is slow along short rows
+        log_weights = np.asfortranarray(log_weights)
     top = log_weights.max(axis=1, keepdims=True)
     if not np.isfinite(top).all():
         raise ValueError("a distribution has no possible value")

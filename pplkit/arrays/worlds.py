@@ -73,11 +73,12 @@ class Meter:
 
 
 class Worlds:
-    __slots__ = ("_held", "_known", "born", "meter", "parent", "rows", "size")
+    __slots__ = ("_held", "_known", "born", "meter", "parent", "rows", "single", "size")
 
     def __init__(self, parent: Worlds | None, rows: np.ndarray) -> None:
         self.parent, self.rows, self.size, self.born = parent, rows, len(rows), next(clock)
         self.meter: Meter = parent.meter if parent else Meter()
+        self.single: bool = parent.single if parent else True  # no two come from one run, as enumerated ones do
         self._known: dict[Worlds, np.ndarray] = {}
         self._held = rows.nbytes
         self.meter.add(rows)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from math import ceil, inf, log
 
 from ..account import TOO_FEW
+from ..arrays import Decline
 from ..batches import Engine
 from ..distributions.base import TooFarOut
 from ..distributions.formulas import log_sum
@@ -16,6 +17,7 @@ from .driver import Inference
 from .enumeration import Infeasible, enumeration
 from .importance import Population
 from .metropolis import Sampler, new_chain
+from .noise import Coordinates
 from .particles import several_filters
 from .tempering import ISLANDS, MOST_COORDINATES, Spent, Tempering
 
@@ -26,6 +28,7 @@ FILTER_STEPS, TEMPERING_STEPS, CHAIN_STEPS = 1_500_000, 15_000_000, 15_000_000
 CHAINS = 8  # enough that they seldom all start in the same one of several modes
 AGREEMENT = 1.02  # R-hat
 _FILTERS, _MOST_PARTICLES = 16, 250_000
+_MANY_TABLES = 5  # discrete choices in a model
 
 
 def automatic(inference: Inference, samples: int = WORTH) -> Posterior:
@@ -52,6 +55,7 @@ class Search:
         self.inference, self.engine, self.wanted = inference, engine, wanted
         self.ess, self.rhat = 0.0, 1.0  # of the latest attempt
         self.floor = -inf  # the log evidence that scouts found in rare runs, which an answer must account for
+        self.mixed = False  # whether many discrete choices must be sampled along with continuous ones
 
     def answer(self) -> Posterior:
         inference, population = self.inference, Population(self.inference, self.engine)
@@ -64,15 +68,37 @@ class Search:
             self.floor = log_sum(scouts.batch.log_weights + scouts.tilts) - log(scouts.noise.size)
         elif healthy:
             return population.posterior()
-        answer = None
-        if rounds >= 5 and scouts.noise.rarest > 1e-3:  # a filter would lose a rare branch at its first resampling
+        noise, answer = scouts.noise, None
+        self.mixed = noise.tables >= _MANY_TABLES and any(noise.continuous)
+        summed = False
+        with suppress(Decline):
+            if self.mixed and (summing := self._summing(noise.tables)):
+                with suppress(Spent, TooFarOut, OutOfBudget):
+                    answer = self._by_tempering(summing, sum(noise.continuous))
+                summed, self.mixed = True, False
+        if answer is None and rounds >= 5 and noise.rarest > 1e-3:  # a filter would lose a rare branch at once
             # Tempering moves slowly among many discrete choices, and on the plain engine.
-            best_hope = scouts.noise.tables >= 5 or self.engine.name == "plain"
+            best_hope = noise.tables >= _MANY_TABLES or self.engine.name == "plain"
             answer = self._by_filters(rounds, TEMPERING_STEPS if best_hope else FILTER_STEPS)
-        if answer is None and choices <= MOST_COORDINATES:
+        if answer is None and not summed and choices <= MOST_COORDINATES:
             with suppress(Spent, TooFarOut):
-                answer = self._by_tempering(choices)
+                answer = self._by_tempering(self.engine, choices)
         return self._by_chains() if answer is None else answer
+
+    def _summing(self, tables: int) -> Engine | None:
+        """Where discrete choices are soon forgotten, as a mixture's are, only the continuous ones need be sampled."""
+        inference = self.inference
+        if inference.arrays is None or self.engine.name != "array" or inference.runs_left() < 2000:
+            return None
+
+        def cost(engine: Engine, size: int) -> float:
+            before = inference.steps
+            engine.run(size, Coordinates(inference.rng, size, None))
+            return inference.steps - before
+
+        summing = inference.arrays.summing()
+        cost(summing, 4)  # a cheap way to be declined
+        return summing if cost(summing, 500) < tables * cost(self.engine, 500) else None
 
     def _begin(self, label: str, steps: float) -> None:
         self.inference.allow(steps * max(1, self.wanted / WORTH))
@@ -119,17 +145,19 @@ class Search:
         self.ess = posterior.own_ess() if balanced and posterior.log_evidence > self.floor - 5 else 0.0
         return self.ess >= self.wanted
 
-    def _by_tempering(self, choices: float) -> Posterior:
+    def _by_tempering(self, engine: Engine, choices: float) -> Posterior:
         self._begin("Tempering", TEMPERING_STEPS if self.inference.survivors else TEMPERING_STEPS / 5)
         each = 100 if self.engine.name == "array" else 40
         while True:
             spent = self.inference.spent()
-            tempering = Tempering(self.inference, self.engine, each, choices, bold=self.floor > -inf)
+            tempering = Tempering(self.inference, engine, each, choices, bold=self.floor > -inf)
             tempering.anneal()
             rounds, before = ceil(1.5 * self.wanted / (ISLANDS * each)) + 1, 0.0
             while not self._trusts(posterior := tempering.collect(rounds)):
                 if self.ess <= 1.3 * before or len(tempering.kept) > 100 * self.wanted:  # it takes more particles
                     break
+                if self.ess > self.wanted / 2 and self.inference.spent() > 1.5:  # too near to be thrown away
+                    self._begin("Tempering", TEMPERING_STEPS)
                 rounds, before = len(tempering.kept) // (ISLANDS * each), self.ess
             else:
                 return posterior
@@ -146,6 +174,9 @@ class Search:
         inference.task = "Looking for a start", inference.spent
         sampler = Sampler([new_chain(inference) for _ in range(CHAINS)])
         self._begin("Running chains", CHAIN_STEPS)
+        sites = min(len(chain.sites) for chain in sampler.chains)
+        if not inference.affords(self.wanted * sites / 3, sampler.steps_per_run()):  # a step changes about one of them
+            raise self._failure()
         each, fresh, self.ess = 600, True, 0.0
         while True:
             nearly_there = self.wanted / 2 < self.ess and inference.spent() < 1.5 and inference.max_runs is None
@@ -168,6 +199,11 @@ class Search:
         state = f"worth {self.ess:,.0f} independent draws" if self.ess else "worth too little"
         state += f", from chains that disagree (R-hat {self.rhat:.2f})" if self.rhat > AGREEMENT else ""
         slow = f" It ran slowly, on the plain engine, because of {why}." if (why := self.inference.declined) else ""
+        if self.mixed:
+            slow += (
+                " If you can, make each discrete choice just before the evidence that it explains, and do not keep "
+                "it: such choices can be summed over in place of being sampled."
+            )
         return OutOfBudget(
             f"No trustworthy answer was reached within the budget: after {self.inference.runs:,} runs the samples are "
             f"{state}, and it takes {self.wanted:,}.{slow} Try max_runs={max(10 * self.inference.runs, 10**6):_}, "
