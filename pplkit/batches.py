@@ -13,7 +13,7 @@ LINEAGES = 40  # how many of the latest generations a particle filter reports, b
 class Batch(NamedTuple):
     """The runs that survived their evidence."""
 
-    rows: np.ndarray  # which of the n runs each one is, or descends from
+    rows: np.ndarray  # which of the n runs each one is, or descends from, in ascending order
     log_weights: np.ndarray
     results: Callable[[np.ndarray], list[Any]]  # at some positions; built on request, since many are never needed
     choices: float = 0.0  # in an average run

@@ -19,7 +19,7 @@ from .account import Account
 from .continuity import codes, is_continuous, point_masses
 from .distributions import Categorical, Distribution, checks
 from .distributions.base import Outcome
-from .distributions.formulas import log_sum
+from .distributions.formulas import log_sum, tidied
 from .distributions.moments import moment
 from .errors import ImpossibleEvidence, PPLRuntimeError, PPLTypeError, PPLValueError, nearest, user_place
 from .names import Names, result_names
@@ -222,9 +222,9 @@ class Posterior(Distribution):
         if where is None and callable(value) and not any(map(callable, self._values)):
             where = value
         if where is None:
-            return exp(self.score(value))
+            return tidied(exp(self.score(value)))
         checks.function("prob(where=...)", where, "prob(where=lambda x: x > 0)")
-        return min(1.0, fsum(p for value, p in self.items() if where(value)))
+        return min(1.0, tidied(fsum(p for value, p in self.items() if where(value))))
 
     def support(self) -> list[Any]:
         return [value for value, _ in self.items()]

@@ -120,6 +120,7 @@ def compare_runs(seed, size=40):
     def run(make_engine):
         inference = Inference((model, (), {}), seed=0)
         batch = inference.solve(lambda _: make_engine(inference).run(size, SameNoise(seed, size)))
+        assert (np.diff(batch.rows) > 0).all(), text
         results = batch.results(np.arange(len(batch.rows)))
         return dict(
             zip(batch.rows.tolist(), zip(batch.log_weights.tolist(), map(typed, results), strict=True), strict=True)

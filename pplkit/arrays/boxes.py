@@ -39,10 +39,10 @@ class Frame(Box):
 class Closure(Symbolic):
     """A function defined inside the model."""
 
-    __slots__ = ("code", "defaults", "frame")
+    __slots__ = ("born", "code", "defaults", "frame")
 
     def __init__(self, code: Any, frame: Frame, defaults: dict[str, Any]) -> None:
-        self.code, self.frame, self.defaults = code, frame, defaults
+        self.code, self.frame, self.defaults, self.born = code, frame, defaults, next(clock)
 
     def captured(self) -> Iterator[Any]:
         yield from self.defaults.values()
@@ -55,6 +55,8 @@ class Closure(Symbolic):
 
 class Unusable(Symbolic):
     """Stands where worlds could not be joined. The model may never look at it; if it does, the engine declines."""
+
+    __slots__ = ("reason",)
 
     def __init__(self, reason: str) -> None:
         self.reason = reason
@@ -70,6 +72,8 @@ class Ragged(Unusable):
 
     Code that does not know of this declines when it looks inside.
     """
+
+    __slots__ = ("column",)
 
     def __init__(self, column: Any) -> None:
         super().__init__("a list or dict has a different size in different worlds")
@@ -120,6 +124,12 @@ def inside(values: Iterable[Any]) -> list[Any]:
 
 def columns_in(values: Iterable[Any]) -> list[Column]:
     return [value for value in inside(values) if type(value) is Column]
+
+
+def freeze_boxes(values: Iterable[Any]) -> None:
+    for part in inside(values):
+        if type(part) is Box:
+            part.frozen = True
 
 
 def realise(value: Any, worlds: Worlds, rows: np.ndarray) -> list[Any]:
@@ -174,6 +184,11 @@ def rebuilt(value: Any, since: int, move: Callable[[Column], Column], seen: dict
         seen[id(value)] = twin
         twin.frozen = value.frozen
     return seen[id(value)]
+
+
+def holds_out_of_sight(value: Any, since: int) -> bool:
+    """Whether it is a new function or iterator, whose own references `rebuilt` cannot move."""
+    return value.born > since if type(value) is Closure or (type(value) is Box and value.kind is VIEW) else False
 
 
 def tuple_of(items: list[Any]) -> Any:

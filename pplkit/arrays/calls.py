@@ -13,20 +13,21 @@ from typing import Any
 import numpy as np
 
 from ..distributions import Distribution
+from ..distributions.formulas import tidied
 from ..posterior import Posterior
 from ..values import ATOMS
 from . import chance, containers, families
 from .arithmetic import binary, elementwise, mathematical
 from .boxes import MEM, METHOD, QUERY, SWITCH, TABLE, VIEW, Box, Closure, Ragged, columns_in
 from .containers import change, items_of, iterate, iterator
+from .families import is_family
 from .functions import invoke
-from .joining import form_of
-from .library import CONSUMERS, COPIERS, ITERATORS, ROW_READERS, is_pure, is_pure_method
+from .library import CONSUMERS, COPIERS, ITERATORS, ROW_READERS, TAKE_THREE_ARRAYS, is_pure, is_pure_method
 from .machine import Machine
 from .nesting import infer_inside, remember
 from .python import as_value, each, is_inert, is_trusted, kinds_of, truth
 from .tables import Tables
-from .worlds import Column, Decline, Symbolic
+from .worlds import NATIVE, NUMPY, Column, Decline, Symbolic
 
 _CHANGERS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort", "clear", "update", "setdefault"}
 
@@ -56,6 +57,8 @@ def call(m: Machine, function: Any, args: list[Any], keywords: dict[str, Any]) -
 
 def _adopt(m: Machine, function: Any) -> Any:
     """The engine's own form of a function from outside the model."""
+    if not is_trusted(function):
+        return m.engine.closure_of(function)
     if hasattr(function, "request"):
         return Box(QUERY, [function.__wrapped__, function.request])
     if hasattr(function, "memory"):
@@ -68,9 +71,7 @@ def _adopt(m: Machine, function: Any) -> Any:
             m.mems[function].born = m.mems[function].items[1].born = -1  # older than any branch
             m.path = path
         return m.mems[function]
-    if is_trusted(function):
-        raise Decline(f"{function.__name__} is not among the functions that the engine knows")
-    return m.engine.closure_of(function)
+    raise Decline(f"{function.__name__} is not among the functions that the engine knows")
 
 
 def _call_box(m: Machine, box: Box, args: list[Any], keywords: dict[str, Any]) -> Any:
@@ -97,13 +98,16 @@ def _takes_exactly(m: Machine, function: Any, count: int) -> bool:
 def nested(m: Machine, model: Any, request: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
     if request.method not in ("auto", "enumerate") or request.max_runs or request.engine == "plain":
         raise Decline("a nested inference samples, or has options")
-    return infer_inside(m, lambda: call(m, model, args, keywords), [model, *args, *keywords, *keywords.values()])
+    if hasattr(model, "request") or (type(model) is Box and model.kind is QUERY):
+        raise Decline("a query is used as a model")
+    depends_on = [model, len(args), *args, *keywords, *keywords.values()]
+    return infer_inside(m, lambda: call(m, model, args, keywords), depends_on)
 
 
 def _instantiate(m: Machine, kind: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
     if issubclass(kind, Distribution) and is_trusted(kind):
         return families.construct(m, kind, args, keywords)
-    if issubclass(kind, tuple) and hasattr(kind, "_fields") and is_inert(kind) and "__new__" in vars(kind):
+    if issubclass(kind, tuple) and is_inert(kind) and _is_plain_named_tuple(kind):
         bound = inspect.signature(kind).bind(*args, **keywords)
         bound.apply_defaults()
         return Box(kind, list(bound.arguments.values()))
@@ -122,6 +126,10 @@ def _instantiate(m: Machine, kind: Any, args: list[Any], keywords: dict[str, Any
         else:
             fields[field.name] = call(m, field.default_factory, [], {})
     return Box(kind, fields)
+
+
+def _is_plain_named_tuple(kind: Any) -> bool:
+    return str(getattr(kind.__new__, "__module__", "")).startswith("namedtuple_") and kind.__init__ is tuple.__init__
 
 
 def _is_plain_class(kind: Any) -> bool:
@@ -150,9 +158,11 @@ def call_pure(m: Machine, function: Any, args: list[Any], keywords: dict[str, An
     if not keywords and (result := mathematical(m, function, args)) is not None:
         return result
     values = [_as_data(m, value) for value in (*args, *keywords.values())]
-    if "out" in keywords or any(
-        callable(value) and not isinstance(value, type) and not hasattr(value, "rvs") for value in values
-    ):
+    arrays_last = function not in TAKE_THREE_ARRAYS and any(
+        np.ndarray in kinds_of(value) for value in values[2 : len(args)]
+    )
+    calls_back = any(callable(value) and not isinstance(value, type) and not hasattr(value, "rvs") for value in values)
+    if "out" in keywords or arrays_last or calls_back:
         raise Decline("a library function is given a function to call, or an array to change")
     lazy = [type(value) is Box and value.kind is VIEW for value in (*args, *keywords.values())]
     if any(lazy) and function not in CONSUMERS and getattr(function, "__name__", "") != "join":
@@ -165,7 +175,8 @@ def call_pure(m: Machine, function: Any, args: list[Any], keywords: dict[str, An
         result = function(*real[: len(args)], **dict(zip(keywords, real[len(args) :], strict=True)))
         return tuple(result) if iterates else result
 
-    fresh = function in COPIERS or getattr(function, "__name__", "") == "copy"
+    copies = function in COPIERS or getattr(function, "__name__", "") == "copy"
+    fresh = copies and not (function is dict and keywords)  # which holds its arguments, and not just their items
     result = each(m, apply if keywords or iterates else function, *values, fresh=fresh)
     return iterator(iterate(m, result)) if iterates else result
 
@@ -174,16 +185,21 @@ def _as_data(m: Machine, value: Any) -> Any:
     return Box(list, items_of(m, value)) if type(value) is Box and value.kind is VIEW else value
 
 
+def own_attributes(value: Any) -> Any:
+    if type(value) is not Box:
+        return {} if type(value) is Column else getattr(value, "__dict__", {})
+    if hasattr(value.kind, "_fields"):
+        return dict(zip(value.kind._fields, value.items, strict=True))
+    return {} if value.kind in (list, tuple, dict) or type(value.kind) is str or is_family(value) else value.items
+
+
 def get_attribute(m: Machine, value: Any, name: str) -> Any:
-    if type(value) is Box and isinstance(value.kind, type) and not families.is_family(value):
-        if type(value.items) is dict and value.kind is not dict and name in value.items:
-            return value.items[name]
-        if name in (names := getattr(value.kind, "_fields", ())):
-            return value.items[names.index(name)]
-    elif isinstance(value, ModuleType | type):
+    if isinstance(value, ModuleType | type):
         return getattr(value, name)
-    elif name in getattr(value, "__dict__", ()) and not hasattr(type(value), name) and is_inert(type(value)):
-        return value.__dict__[name]
+    if name in (own := own_attributes(value)) and (
+        type(value) is Box or (not hasattr(type(value), name) and is_inert(type(value)))
+    ):
+        return own[name]
     members = [inspect.getattr_static(kind, name, None) for kind in kinds_of(value)]
     if any(type(member) is property and not is_trusted(member.fget) for member in members):
         if type(value) is Column:
@@ -207,7 +223,11 @@ def _is_builtin(descriptor: Any) -> bool:
 def call_method(m: Machine, value: Any, name: str, args: list[Any], keywords: dict[str, Any], bound: Any = None) -> Any:
     if isinstance(value, ModuleType | type):
         return call(m, getattr(value, name), args, keywords)
+    if not bound and name in own_attributes(value):
+        return call(m, own_attributes(value)[name], args, keywords)
     kinds = kinds_of(value)
+    if kinds == {Posterior} and name == "prob" and not args and keywords.keys() == {"where"}:
+        return _average(m, value, keywords["where"], True)
     if all(issubclass(kind, Distribution) and is_trusted(getattr(kind, name, None)) for kind in kinds) and not keywords:
         if name == "sample":
             return chance.sample(m, value, *args)
@@ -229,7 +249,11 @@ def call_method(m: Machine, value: Any, name: str, args: list[Any], keywords: di
         if value.kind is dict and name == "get" and not isinstance(args[0], Symbolic):
             return value.items.get(*args)
     of_scipy = hasattr(type(value), "ppf") and name in ("pdf", "logpdf", "cdf", "sf") and not keywords
-    if of_scipy and (result := elementwise(m, getattr(value, name), args)) is not None:
+    if (
+        of_scipy
+        and not np.ndim(value.support()[0])
+        and (result := elementwise(m, getattr(value, name), args)) is not None
+    ):
         return result
     of_array = kinds == {np.ndarray} and not keywords and is_pure_method(np.ndarray, name)
     if of_array and (result := mathematical(m, getattr(np, name, None), [value, *args])) is not None:
@@ -244,10 +268,7 @@ def call_method(m: Machine, value: Any, name: str, args: list[Any], keywords: di
         return call_pure(m, direct if type(direct) is MethodDescriptorType else method, [value, *args], keywords)
     if type(value) is Column:
         return m.cases(value, lambda one: call_method(m, one, name, args, keywords))
-    own = value.items if type(value) is Box and type(value.items) is dict else getattr(value, "__dict__", {})
     member = getattr(bound, "__func__", None) or inspect.getattr_static(kinds.pop(), name, None)
-    if name in own and not bound and not (type(value) is Box and value.kind is dict):
-        return call(m, own[name], args, keywords)
     if type(member) is FunctionType:
         return call(m, member, [value, *args], keywords)
     raise Decline(f"the method {name} may have side effects")
@@ -261,18 +282,23 @@ def _average(m: Machine, posterior: Any, function: Any, of_truth: bool) -> Any:
     if tables is None and not posterior.exact:
         raise Decline("a function is averaged over samples")
     values, total, draws = tables.values if tables else posterior.support(), 0.0, m.draws
+
+    def number_for(value: Any) -> Any:
+        term = call(m, function, [value], {})
+        term = as_value(m, truth(m, term)) if of_truth else term
+        if m.draws != draws or not kinds_of(term) <= NATIVE.keys() | NUMPY.keys():
+            raise Decline("a function that is averaged draws, or gives something other than one number")
+        return call(m, float, [term], {})
+
     for position, value in enumerate(values):
         if callable(value):
             raise Decline("a posterior's values are functions")
         score = Column(m.worlds, tables.scores[posterior.read(m.worlds), position], None, True) if tables else 0.0
         share = Column(m.worlds, np.exp(score.data), None, True) if type(score) is Column else posterior.prob(value)
         possible = truth(m, binary(m, op.gt, score, -math.inf))
-        term = m.branch(possible, lambda: call(m, function, [value], {}), lambda: 0.0)  # noqa: B023
-        term = as_value(m, truth(m, term)) if of_truth else term
-        if m.draws != draws or not form_of(term) or form_of(term)[1]:  # type: ignore[index]
-            raise Decline("a function that is averaged draws, or gives something other than one number")
-        total = binary(m, op.add, total, binary(m, op.mul, share, call(m, float, [term], {})))
-    return total
+        term = m.branch(possible, functools.partial(number_for, value), lambda: 0.0)
+        total = binary(m, op.add, total, binary(m, op.mul, share, term))
+    return total.like(m.worlds, tidied(total.read(m.worlds))) if type(total) is Column else tidied(total)
 
 
 def _scores(m: Machine, dist: Any, name: str, value: Any) -> Any:
@@ -282,8 +308,8 @@ def _scores(m: Machine, dist: Any, name: str, value: Any) -> Any:
         raise Decline("prob is given a function")
     scores = families.score(m, dist, value)
     if type(scores) is float:
-        return math.exp(scores) if name == "prob" else scores
-    return Column(m.worlds, np.exp(scores) if name == "prob" else scores, None, True)
+        return tidied(math.exp(scores)) if name == "prob" else scores
+    return Column(m.worlds, tidied(np.exp(scores)) if name == "prob" else scores, None, True)
 
 
 def new_mem(m: Machine, f: Any) -> Box:

@@ -23,7 +23,7 @@ from .decks import as_deck
 from .families import built, categorical, components, distribution, entries, score, score_all
 from .joining import form_of
 from .machine import Machine
-from .python import each, kinds_of, truth
+from .python import each, is_trusted, kinds_of, truth
 from .tables import Tables
 from .worlds import Column, Decline, Extinct, Worlds, group, pack
 
@@ -47,6 +47,8 @@ class Sized:
 def sample(m: Machine, dist: Any) -> Any:
     dist = distribution(m, dist)
     kind = dist.kind if type(dist) is Box else type(dist)
+    if not all(is_trusted(one.sample) for one in (kinds_of(dist) if kind is Column else [kind])):
+        raise Decline("a distribution has its own way to sample")
     if kind is Mixture:
         return _from_mixture(m, dist)
     if kind is Independent:
@@ -63,6 +65,10 @@ def sample(m: Machine, dist: Any) -> Any:
     if type(dist) is Column:
         codes, rows = group([dist], m.worlds)
         dists = dist.objects(m.worlds, rows)
+    if type(dist) is Categorical and type(dist._values) is range and len(dist._values) > 20_000:  # too many to list
+        if not m.exact:
+            return _drawn_one_by_one(m, dist)
+        m.make_room(m.worlds.size * len(dist._values))
     if all(type(one) in (Categorical, Posterior) for one in dists):
         m.reuses_samples |= any(type(one) is Posterior and one.account.has_continuous_choice for one in dists)
         return _from_tables(m, _tables_for(m, dists), codes)
@@ -250,7 +256,8 @@ def choice(m: Machine, values: Any, weights: Any = None) -> Any:
 
 
 def _is_coded(value: Any) -> bool:
-    return type(value) is Column and value.table is not None
+    """Or NumPy's own number, which a real choice would make Python's."""
+    return type(value) is Column and (value.table is not None or (value.numpy and value.data.ndim == 1))
 
 
 def condition(m: Machine, test: Any) -> None:

@@ -78,7 +78,11 @@ def change(m: Machine, container: Any, method: str, args: list[Any]) -> Any:
     if type(container) is not Box or container.kind not in (list, dict):
         raise Decline("the model changes an object that it did not make as a list or dict")
     if method == "extend":
+        if type(args[0]) is Box and args[0].kind is VIEW:  # which could read the list as it grows
+            raise Decline("a list is extended by an iterator")
         args = [Box(list, items_of(m, *args))]
+    elif container.kind is dict and method in ("pop", "clear"):
+        container.note = object()  # for any loop over it to notice
     ragged = type(container.items) is Ragged
     if not ragged and (method in _KEYLESS or (method in _KEYED and not (args and isinstance(args[0], Symbolic)))):
         return getattr(m.writable(container), method)(*([args[0].items] if method == "extend" else args))
@@ -171,11 +175,11 @@ def items_of(m: Machine, value: Any) -> list[Any]:
 
 
 def dict_items(m: Machine, table: Box, what: str) -> Items:
-    keys = list(table.items)
+    keys, note = list(table.items), table.note
 
     def has(i: int) -> bool:
-        if len(table.items) != len(keys):
-            raise RuntimeError("dictionary changed size during iteration")
+        if len(table.items) != len(keys) or table.note is not note:
+            raise Decline("a dict's keys change during a loop over it")
         return i < len(keys)
 
     def get(i: int) -> Any:

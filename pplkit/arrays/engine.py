@@ -181,6 +181,9 @@ class ArrayEngine:
         if not survived:
             return listed([], [], [])._replace(choices=m.choices / m.root.size, rounds=m.rounds)
         with self._guarded(m):
+            rows = m.worlds.rows_in(m.root)
+            if (rows[1:] < rows[:-1]).any():  # a branch that lost worlds has left them sorted by its test
+                m.worlds = Worlds(m.worlds, rows.argsort(kind="stable"))
             rows, log_weights = m.worlds.rows_in(m.root), m.weights()
             lineages = [m.worlds.rows_in(generation) for generation in m.generations[-LINEAGES:]]
             results = _results(result, m.worlds)

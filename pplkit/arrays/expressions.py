@@ -13,10 +13,10 @@ from .. import language
 from ..values import ATOMS
 from . import calls, specials
 from .arithmetic import binary, unary
-from .boxes import Box, Closure, Frame, tuple_of
+from .boxes import SWITCH, Box, Closure, Frame, freeze_boxes, tuple_of
 from .containers import get_item, items_of
 from .functions import Code, Step, invoke
-from .liveness import own_nodes
+from .liveness import COMPREHENSIONS, own_nodes
 from .machine import Machine
 from .python import as_value, each, truth
 from .reductions import DICT, LIST, REDUCTIONS, Reduction
@@ -277,6 +277,8 @@ class Expressions:
         if any(isinstance(part, ast.NamedExpr) for part in ast.walk(node)):
             return unsupported(":= in a comprehension")
         item = ast.Tuple([node.key, node.value], ast.Load()) if isinstance(node, ast.DictComp) else node.elt
+        if isinstance(node, ast.ListComp) and reduction is not LIST:  # Python would look at the items only later
+            item = Native(_frozen, [item])
         value = ast.Name("<value>", ast.Load())
         into: list[ast.expr] = [ast.Name("<value>", ast.Store())]
         body: list[Any] = [ast.Assign(into, Native(reduction.step, [value, item]))]
@@ -299,7 +301,10 @@ class Expressions:
             return unsupported("** in a call")
         method = node.func.attr if isinstance(node.func, ast.Attribute) else None
         target = self(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
-        lazy = [isinstance(arg, ast.GeneratorExp) for arg in node.args]
+        lazy = [index for index, arg in enumerate(node.args) if isinstance(arg, ast.GeneratorExp)]
+        later = own_nodes([*node.args[lazy[0] + 1 :], *node.keywords]) if lazy else ()
+        if any(isinstance(part, (ast.Call, ast.NamedExpr, *COMPREHENSIONS)) for part in later):
+            return unsupported("a generator followed by a call")
         args = self.several(
             [ast.ListComp(a.elt, a.generators) if isinstance(a, ast.GeneratorExp) else a for a in node.args]
         )
@@ -312,10 +317,12 @@ class Expressions:
             if fused and type(function) is type(sum) and function in REDUCTIONS:
                 result = fused(m, frame, function)
             else:
-                if any(lazy) and not specials.reads_all(function, method):
+                if lazy and not specials.reads_all(function, method):
                     raise Decline("a generator is kept for later")
+                own = type(function) is Box and method in calls.own_attributes(function)
+                function = calls.own_attributes(function)[method] if own else function  # before the arguments run
                 values, named = args(m, frame), {name: step(m, frame) for name, step in keywords.items()}
-                if method:
+                if method and not own:
                     result = calls.call_method(m, function, method, values, named)
                 else:
                     result = calls.call(m, function, values, named)
@@ -330,7 +337,7 @@ class Expressions:
         if isinstance(inner, ast.GeneratorExp | ast.ListComp):
             fold = cache(lambda function: self._fold(inner, REDUCTIONS[function]))
             return lambda m, frame, function: fold(function)(m, frame)
-        if not isinstance(inner, ast.Call) or inner.keywords or not all(map(_is_path, own_nodes([inner.func]))):
+        if not isinstance(inner, ast.Call) or inner.keywords or not _may_be_repeat(inner.func):
             return None
         maybe_repeat, args, whole = self(inner.func), self.several(inner.args), self(inner)
 
@@ -342,8 +349,9 @@ class Expressions:
         return reduced
 
 
-def _is_path(node: ast.AST) -> bool:
-    return isinstance(node, ast.Name | ast.Attribute | ast.Load)
+def _may_be_repeat(node: ast.expr) -> bool:
+    """It will be evaluated twice, so it must be a bare name, or the like of `ppl.repeat`."""
+    return isinstance(node.value if isinstance(node, ast.Attribute) and node.attr == "repeat" else node, ast.Name)
 
 
 def _gather(node: ast.expr, names: list[ast.Name], flips: list[ast.Name]) -> bool:
@@ -362,6 +370,11 @@ def _gather(node: ast.expr, names: list[ast.Name], flips: list[ast.Name]) -> boo
     return True
 
 
+def _frozen(m: Machine, value: Any) -> Any:
+    freeze_boxes([value])
+    return value
+
+
 def _is_scalar(value: Any) -> bool:
     return (value.table is None and value.data.ndim == 1) if type(value) is Column else type(value) in ATOMS
 
@@ -370,5 +383,6 @@ def _identical(m: Machine, operator: Any, a: Any, b: Any) -> Any:
     """The engine copies values freely, so `is` keeps its meaning only for those that exist once."""
     for one, other in ((a, b), (b, a)):
         if one is None or type(one) is bool or isinstance(one, Enum | type):
-            return each(m, operator, one, other) if type(other) is Column else operator(one, other)
+            settled = type(other) is Closure or (type(other) is Box and other.kind is not SWITCH)
+            return operator(one, other) if settled or not isinstance(other, Symbolic) else each(m, operator, one, other)
     raise Decline("`is` compares values other than None, True and False")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Sequence
 from functools import cache
 from math import inf
 from typing import Any
@@ -15,7 +16,7 @@ from ..distributions.checks import PerWorld
 from ..distributions.independent import Independent
 from ..errors import PPLError
 from .arithmetic import numbers
-from .boxes import Box, columns_in, inside, parts_of, realise
+from .boxes import Box, columns_in, freeze_boxes, inside, parts_of, realise
 from .containers import is_sequence, items_of
 from .machine import Machine
 from .python import each, kinds_of
@@ -31,7 +32,7 @@ def _signature(kind: Any) -> inspect.Signature:
 def named(kind: Any, args: list[Any], keywords: dict[str, Any]) -> dict[str, Any]:
     """The arguments of a call, by their parameters' names."""
     names = _signature(kind).parameters
-    if not keywords and len(args) == len(names):
+    if not keywords and len(args) == len(names) and issubclass(kind, Distribution):
         return dict(zip(names, args, strict=True))
     return dict(_signature(kind).bind(*args, **keywords).arguments)
 
@@ -55,6 +56,7 @@ def construct(m: Machine, kind: Any, args: list[Any], keywords: dict[str, Any]) 
         return _mixture(m, arguments["dists"], arguments["weights"])
     if not kind.batched or not (Column in map(type, args) or columns_in(arguments.values())):
         return real(m, kind, arguments)
+    freeze_boxes([arguments.get("cov")])  # the only parameter too deep for the copy below
     family = Box(kind, {n: Box(v.kind, list(v.items)) if is_sequence(v) else v for n, v in arguments.items()})
     try:
         built(m, family)
@@ -123,10 +125,11 @@ def _are_weights(rows: np.ndarray) -> bool:
     return bool(rows.min() >= 0 and rows.max() < inf and (rows @ np.ones(rows.shape[1])).all())
 
 
-def _column_of(m: Machine, values: list[Any], log_weights: np.ndarray) -> Column:
+def _column_of(m: Machine, values: Sequence[Any], log_weights: np.ndarray) -> Column:
     m.worlds.meter.reserve(4 * log_weights.nbytes)
     m.worlds.meter.work += 4 * log_weights.size
-    return Column(m.worlds, np.arange(m.worlds.size), Tables(values, normalised(log_weights)[0]), True)
+    values = Categorical.from_scores(values, [0.0] * len(values))._values  # which makes NumPy's numbers Python's
+    return Column(m.worlds, np.arange(m.worlds.size), Tables(list(values), normalised(log_weights)[0]), True)
 
 
 def soft_maximum(m: Machine, utilities: Any, alpha: Any = 1) -> Any:

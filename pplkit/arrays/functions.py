@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ..distributions.formulas import log_sum
-from .boxes import MEM, Box, Closure, Frame, inside, rebuilt
+from .boxes import MEM, Box, Closure, Frame, holds_out_of_sight, inside, rebuilt
 from .joining import RESULT
 from .machine import ENDLESS, FEW, Journal, Machine
 from .worlds import Column, Extinct, Worlds, clock, group
@@ -109,7 +109,7 @@ def _once_per_case(m: Machine, function: Closure, args: list[Any], keywords: dic
         result = run(m, function, args, keywords)
     if m.turns == turns + 1:  # it has no loop or call of its own, so there is too little to save
         m.engine.inline.add(function.code)
-    if aside.changed or any(type(v) is Closure and v.frame.born > aside.since for v in inside([result])):
+    if aside.changed or any(holds_out_of_sight(part, aside.since) for part in inside([result])):
         m.engine.inline.add(function.code)  # its effects reach beyond its result
         return run(m, function, args, keywords)
 

@@ -18,13 +18,14 @@ from .boxes import (
     Ragged,
     Unusable,
     columns_in,
+    holds_out_of_sight,
     inside,
     parts_of,
     readable,
     realise,
     rebuilt,
 )
-from .worlds import EXACT_INTS, NATIVE, NUMPY, Column, Decline, Symbolic, TooBig, Worlds, group, pack
+from .worlds import EXACT_INTS, NATIVE, NUMPY, Column, Decline, Symbolic, TooBig, Worlds, group, identity, pack
 
 RESULT = "<result>"  # where a frame keeps what it will return
 
@@ -52,6 +53,8 @@ class Joiner:
             return {name: self._slot(name, [items.get(name, MISSING) for items in versions]) for name in names}
         if _alike(versions):
             return self._each(versions)
+        if box.kind not in (list, dict):
+            return Unusable("an object has different attributes in different worlds")
         wholes = [Box(box.kind, items) for items in versions]
         if any(type(part) is Box and part.kind is not tuple for whole in wholes for part in inside(parts_of(whole))):
             return Unusable("a list or dict that holds others has a different size in different worlds")
@@ -94,6 +97,9 @@ class Joiner:
 
     def _stand_in(self, example: Any, source: Side, side: Side) -> Any:
         """A value of the same shape for a side that has none, which will never be read."""
+        for holder in inside([example]):
+            if holds_out_of_sight(holder, self.since):
+                self._freeze([part for part in inside([holder]) if type(part) is Box and part.born > self.since])
         first_row = np.zeros(side.worlds.size, np.intp)
         return rebuilt(example, self.since, lambda c: c.like(side.worlds, c.read(source.worlds)[first_row]), {})
 
@@ -134,15 +140,18 @@ class Joiner:
         """A structure as a column of real objects, for when its shape differs between the sides."""
         if type(value) is not Box:
             return value
-        for part in inside([value]):
-            if id(part) in side.changes:
-                raise Decline("a list or dict has a different size in different worlds")
-            if type(part) is Box:
-                part.frozen = True
-                self._twins.setdefault(id(part), part).frozen = True
+        boxes = [part for part in inside([value]) if type(part) is Box]
+        if any(id(box) in side.changes for box in boxes):
+            raise Decline("a list or dict has a different size in different worlds")
+        self._freeze(boxes)
         columns = columns_in([value])
         codes, rows = group(columns, side.worlds)
         return pack(realise(value, side.worlds, rows), codes, side.worlds, any(c.smooth for c in columns))
+
+    def _freeze(self, boxes: list[Box]) -> None:
+        """With any twins that they have, or will have."""
+        for box in boxes:
+            box.frozen = self._twins.setdefault(id(box), box).frozen = True
 
     def _leaves(self, values: list[Any]) -> Any:
         forms = {form_of(value) for value in values}
@@ -177,5 +186,5 @@ def form_of(value: Any) -> tuple[Any, tuple[int, ...], bool] | None:
 def _alike(versions: list[Any]) -> bool:
     if any(isinstance(items, Unusable) for items in versions):
         return False
-    shapes = [[(type(key), key) for key in items] if type(items) is dict else len(items) for items in versions]
+    shapes = [list(map(identity, items)) if type(items) is dict else len(items) for items in versions]
     return all(shape == shapes[0] for shape in shapes)

@@ -17,6 +17,7 @@ import numpy as np
 
 from .. import comparison, language
 from ..distributions import Distribution
+from .python import is_trusted
 
 
 def _named(module: Any, names: str) -> set[Any]:
@@ -26,11 +27,13 @@ def _named(module: Any, names: str) -> set[Any]:
 # These return a new list or dict, which the model may then change.
 COPIERS = _named(builtins, "list dict sorted")
 # These return an iterator that ends.
-ROW_READERS = {"itertuples", "iterrows", "items"}  # of pandas, likewise
 ITERATORS = _named(itertools, "product combinations combinations_with_replacement permutations pairwise chain")
+ROW_READERS = {"itertuples", "iterrows", "items"}  # of pandas, likewise
+# Any other NumPy function may write into an array that is given to it third or later.
+TAKE_THREE_ARRAYS = {np.where, np.interp}
 
 # These read an iterator to its end at once.
-CONSUMERS = COPIERS | ITERATORS | _named(builtins, "sum max min any all tuple set frozenset")
+CONSUMERS = COPIERS | _named(builtins, "sum max min any all tuple set frozenset")
 CONSUMERS |= {collections.Counter, math.prod, math.fsum, statistics.mean, statistics.median, language.observe_all}
 
 _FUNCTIONS = (
@@ -58,13 +61,13 @@ _ARRAY_READERS |= {"mean", "min", "prod", "reshape", "round", "std", "sum", "tol
 
 
 def is_pure(function: Any, count: int) -> bool:
-    """Whether calling it with so many positional arguments changes nothing. One more could be NumPy's `out`."""
+    """Whether calling it with so many positional arguments changes nothing. One more could be a ufunc's `out`."""
     if type(function) is np.ufunc:
         return count == function.nin
     module = getattr(function, "__module__", None) or ""
     if module.partition("._")[0] in _MODULES:
-        return not isinstance(function, type)
-    return isinstance(function, Hashable) and function in _FUNCTIONS and (not module.startswith("numpy") or count <= 3)
+        return not isinstance(function, type) and is_trusted(function)
+    return isinstance(function, Hashable) and function in _FUNCTIONS
 
 
 def is_pure_method(kind: type, name: str) -> bool:

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 from ..batches import Noise, resample
+from ..distributions.base import TooFarOut
 from ..distributions.formulas import log_add, log_sum
+from ..errors import PPLError
 from ..estimates import worth
 from .boxes import Box, Frame, columns_in, parts_of
 from .joining import Changes, Joiner, Side, form_of
@@ -42,6 +44,7 @@ class Machine:
     noise: Noise | None = None
     particles = 0  # how many to resample to; 0 for none
     nesting = 0  # how many inferences deep
+    nested_since = -2  # by the clock, when the innermost of those began
     forks = draws = choices = rounds = cuts = turns = 0
     plain_cost = 0  # about how many steps the plain engine would have taken
     offset = 0  # of these worlds among the rows of the noise
@@ -143,7 +146,9 @@ class Machine:
 
     def excuse(self, error: Exception, rows: np.ndarray | None = None) -> None:
         """Return if an error in these worlds should only drop them; else raise it."""
-        if self.noise is None or self.nesting or isinstance(error, Decline | RecursionError | MemoryError):
+        # Any other kind may be the engine's own. Only a real Python operation gives `rows`.
+        kinds = (PPLError, ArithmeticError, AssertionError, *([] if rows is None else [ValueError, LookupError]))
+        if self.noise is None or self.nesting or not isinstance(error, kinds) or isinstance(error, TooFarOut):
             raise error
         origins = self.origins()
         if not self.noise.excuses(origins if rows is None else origins[rows]):
@@ -153,6 +158,8 @@ class Machine:
 
     def writable(self, box: Box) -> Any:
         """The box's items, ready to be changed."""
+        if box.born < self.nested_since:
+            raise Decline("a nested model changes a list, dict or mem of the model around it")
         if box.frozen:
             raise Decline("a list, dict or record is changed after it was shared between worlds")
         journal = self.journals[-1]
@@ -311,7 +318,7 @@ class Machine:
             or (self.nesting and self.forks > 3 * ENDLESS)
         ):
             raise Decline("a loop or recursion may never end")
-        if mass < self.tail and not self.nesting:
+        if mass < self.tail and not self.nesting and self.draws > ENDLESS:  # without choices, it is merely long
             self.log_lost, self.cuts = log_add(self.log_lost, mass), self.cuts + 1
             raise Extinct
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..account import Account
 from ..posterior import Posterior
 from ..values import freeze, holds_nan, snapshot
-from .boxes import MISSING, PARTIAL, Box, Closure, columns_in, inside, parts_of, realise
+from .boxes import MISSING, PARTIAL, VIEW, Box, Closure, columns_in, inside, parts_of, realise
 from .functions import Aside
 from .machine import Machine
 from .python import each, truth
@@ -44,20 +44,18 @@ def infer_inside(m: Machine, model: Callable[[], Any], depends_on: list[Any]) ->
 def _solve(m: Machine, model: Callable[[], Any], aside: Aside) -> Tables:
     with aside:
         m.exact, m.summing, m.heed, m.nesting, m.forks = True, False, True, m.nesting + 1, 0
-        outer = m.heavy, m.draws
+        outer, m.nested_since = (m.heavy, m.draws, m.nested_since), aside.since
         try:
             result = model()
         except Extinct:
             raise Decline("the evidence of a nested model is impossible") from None
-        m.heavy, m.draws = outer
+        m.heavy, m.draws, m.nested_since = outer
         codes, rows = group(columns_in([result]), m.worlds)
         values = [snapshot(value) for value in realise(result, m.worlds, rows)]
-    if aside.changed:
-        raise Decline("a nested model changes a list, dict or mem of the model around it")
     places: dict[Hashable, int] = {}
     merged = np.array([places.setdefault(freeze(value), len(places)) for value in values])
-    if holds_nan(values) or (len(places) < len(set(map(identity, values))) and len(set(map(_types, values))) > 1):
-        raise Decline("a nested model returns NaN, or equal values of different types")
+    if holds_nan(values) or (len(places) < len(values) and len(places) < len(set(map(repr, values)))):
+        raise Decline("a nested model returns NaN, or values that are equal and yet differ")
     cases, options = len(aside.rows), len(places)
     m.worlds.meter.reserve(32 * cases * options)
     cells = aside.end.rows_in(aside.base) * options + merged[codes]
@@ -67,11 +65,6 @@ def _solve(m: Machine, model: Callable[[], Any], aside: Aside) -> Tables:
         return Posterior(values, scores, Account("enumerate", "array", log_evidence=float(evidence[row])))
 
     return Tables(list(dict(zip(merged.tolist(), values, strict=True)).values()), scores, posterior)
-
-
-def _types(value: Any) -> Hashable:
-    key = freeze(value, _types)
-    return type(value) if key is value else key
 
 
 def _signature(values: Any, worlds: Worlds, rows: np.ndarray, seen: dict[int, int]) -> Hashable:
@@ -96,6 +89,8 @@ def _signature(values: Any, worlds: Worlds, rows: np.ndarray, seen: dict[int, in
 def _head(value: Any) -> Hashable:
     if type(value) is Closure:  # the same code may see other outside variables, if a factory made it
         return value.code, value.frame.function
+    if value.kind is VIEW:
+        raise Decline("a nested model is given an iterator")
     return value.kind, *(map(identity, value.items) if type(value.items) is dict else [type(value.items)])
 
 
@@ -103,6 +98,7 @@ def _shared_parts(values: list[Any]) -> list[Any]:
     """Whatever a signature knows by its id, which must not be reused while the signature is kept."""
     boxes = [value for value in inside(values) if type(value) is not Column]
     parts = [*values, *(part for box in boxes for part in parts_of(box))]
+    parts += [key for box in boxes if type(box) is Box and type(box.items) is dict for key in box.items]
     return [part.table if type(part) is Column else part for part in parts if type(part) not in (Box, Closure)]
 
 
@@ -119,6 +115,7 @@ def remember(m: Machine, memory: Box, args: list[Any], work_out: Callable[[list[
     key, table = freeze(tuple(args)), memory.items[1]
 
     def first_time() -> Any:
+        m.writable(table)  # a nested model must be declined before any evidence in the call can drop its worlds
         path = m.path
         m.step_into(key, memory.note)  # its choices are the same ones, whoever asks first
         value = m.writable(table)[key] = work_out(args)

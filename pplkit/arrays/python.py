@@ -13,15 +13,18 @@ from ..values import ATOMS
 from .boxes import Box, Ragged, inside, parts_of, realise
 from .machine import Machine
 from .tables import Tables
-from .worlds import OVERHEAD, Column, Decline, Symbolic, group, pack
+from .worlds import OVERHEAD, Column, Decline, Symbolic, group, identity, pack
 
-_TRUSTED = {"builtins", "collections", "decimal", "enum", "fractions", "numbers", "numpy", "pandas", "pplkit", "scipy"}
+_TRUSTED = {"builtins", "cmath", "collections", "decimal", "enum", "fractions", "math", "numbers", "statistics"}
+_TRUSTED |= {"numpy", "pandas", "pplkit", "scipy"}
 _HARMLESS = {"__init__", "__post_init__", "__new__", "__repr__", "__str__", "__getnewargs__", "__init_subclass__"}
 _FIRST_ROW = np.zeros(1, np.intp)
 
 
 def is_trusted(thing: Any) -> bool:
-    return (getattr(thing, "__module__", None) or "").partition(".")[0] in _TRUSTED
+    """A function goes by where it was defined, since a decorator may give it another's name and module."""
+    home = thing.__globals__.get("__name__") if type(thing) is FunctionType else getattr(thing, "__module__", None)
+    return (home or "").partition(".")[0] in _TRUSTED
 
 
 def is_inert(kind: Any) -> bool:
@@ -113,7 +116,7 @@ def spread(m: Machine, results: list[Any], codes: np.ndarray, smooth: bool) -> A
     first = results[0]
     if len(results) == 1:
         return Box(type(first), first)
-    shape = len if type(first) is list else lambda table: [(type(key), key) for key in table]
+    shape = len if type(first) is list else lambda table: list(map(identity, table))
     if len(first) > 200 or any(type(other) is not type(first) or shape(other) != shape(first) for other in results):
         return pack(results, codes, m.worlds, smooth)
     names = range(len(first)) if type(first) is list else first

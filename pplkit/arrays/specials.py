@@ -41,8 +41,8 @@ def _mem(m: Machine, f: Any) -> Box:
 
 def _reducing(builtin: Any) -> Callable[..., Any]:
     def reducing(m: Machine, *args: Any, **keywords: Any) -> Any:
-        key, args = keywords.get("key"), (readable(args[0]), *args[1:])
-        several = builtin in BY_KEY and len(args) > 1
+        key, several = keywords.get("key"), builtin in BY_KEY and len(args) > 1
+        args = args if several else (readable(args[0]), *args[1:])
         lazy = type(args[0]) is Box and args[0].kind is VIEW
         if keywords.keys() - {"key"} or (len(args) > 1 and not several) or (key is not None and builtin not in BY_KEY):
             return call_pure(m, builtin, list(args), keywords)
@@ -64,8 +64,8 @@ def _is_structured(value: Any) -> bool:
     return isinstance(value, Symbolic) and bool(columns_in([value]))
 
 
-def _map(m: Machine, function: Any, *sources: Any) -> Box:
-    items, path = iterate(m, containers.zipped(m, *sources)), m.path
+def _map(m: Machine, function: Any, source: Any, /, *others: Any) -> Box:
+    items, path = iterate(m, containers.zipped(m, source, *others)), m.path
 
     def get(i: int) -> Any:
         outer = m.path
@@ -97,7 +97,7 @@ def _sequence(kind: Any) -> Callable[..., Any]:
     return make
 
 
-def _dict(m: Machine, *args: Any, **keywords: Any) -> Any:
+def _dict(m: Machine, /, *args: Any, **keywords: Any) -> Any:
     if not args or (type(args[0]) is Box and args[0].kind is dict):
         return Box(dict, dict(*[source.items for source in args], **keywords))
     if type(args[0]) is Box and len(args) == 1 and not keywords:
@@ -108,7 +108,7 @@ def _dict(m: Machine, *args: Any, **keywords: Any) -> Any:
     return call_pure(m, dict, list(args), keywords)
 
 
-def _partial(m: Machine, function: Any, *args: Any, **keywords: Any) -> Any:
+def _partial(m: Machine, function: Any, /, *args: Any, **keywords: Any) -> Any:
     if any(isinstance(value, Symbolic) for value in (function, *args, *keywords.values())):
         raise Decline("functools.partial is given a value of the model's")
     return functools.partial(function, *args, **keywords)
@@ -169,6 +169,6 @@ SPECIAL: dict[Any, Callable[..., Any]] = {
 def reads_all(target: Any, method: str | None) -> bool:
     """Whether a call reads a generator to its end at once, so that a list may stand for it."""
     if method and not isinstance(target, ModuleType):
-        return (method == "join" and type(target) is str) or (method == "extend" and type(target) is Box)
+        return method == "join" and type(target) is str
     function = getattr(target, method) if method else target
     return callable(function) and isinstance(function, Hashable) and function in CONSUMERS - {any, all}

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import ast
 import operator as op
+import re
 import sys
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -21,7 +22,7 @@ from .containers import change, get_item, items_of, iterate, set_item
 from .expressions import OPERATORS, Expressions, place_of, unsupported
 from .functions import Code, Step
 from .joining import RESULT
-from .liveness import Liveness, local_names, loop_name, own_nodes
+from .liveness import Liveness, local_names, loop_name, mentioned, own_nodes
 from .machine import ENDLESS, Machine
 from .python import is_trusted, kinds_of, truth
 from .scopes import Scope, Store
@@ -43,6 +44,8 @@ def compile_function(node: Definition, parent: Scope | None) -> Code:
     step = Statements(scope, Liveness(body)).block(body)
     if arguments.kwarg or any(isinstance(part, ast.Yield | ast.YieldFrom | ast.Await) for part in own):
         step = unsupported("generators, or **keywords")
+    if any(re.fullmatch("__.*(?<!__)", part.attr) for part in ast.walk(node) if isinstance(part, ast.Attribute)):
+        step = unsupported("private attributes")  # which Python renames
     return Code(positional, keywords, rest, len({*positional, *keywords}), scope.free, step)
 
 
@@ -149,8 +152,12 @@ class Statements:
 
     def _functiondef(self, node: ast.FunctionDef) -> Step:
         decorators, function = self.expression.several(node.decorator_list), self.expression._lambda(node)
+        notes = [node.returns, *(arg.annotation for arg in ast.walk(node.args) if isinstance(arg, ast.arg))]
+        named = [self.scope.load(name) for note in notes for name in mentioned(note)]
 
         def define(m: Machine, frame: Frame) -> Any:
+            for load in named:  # which fails as Python would, if one is not defined
+                load(m, frame)
             wrappers, value, path = decorators(m, frame), function(m, frame), m.path
             for wrapper, place in zip(reversed(wrappers), node.decorator_list, strict=True):
                 m.step_into(place_of(place), path)
@@ -292,12 +299,13 @@ def _without_dead_code(nodes: Sequence[ast.stmt]) -> Sequence[ast.stmt]:
 
 
 def _fail(*_: Any) -> Any:
-    raise RuntimeError("the model raises an error")
+    raise AssertionError("the model raises an error")
 
 
 def _set_field(m: Machine, record: Any, name: str, value: Any) -> None:
     kind = record.kind if type(record) is Box and type(record.items) is dict else dict
     frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
-    if is_trusted(kind) or frozen or isinstance(kind, str) or hasattr(getattr(kind, name, None), "__set__"):
+    guarded = hasattr(kind, "__slots__") or hasattr(getattr(kind, name, None), "__set__")
+    if is_trusted(kind) or frozen or isinstance(kind, str) or guarded:
         raise Decline("the model changes an object that it did not make, or a field that is not a plain one")
     m.writable(record)[name] = value

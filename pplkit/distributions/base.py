@@ -13,7 +13,7 @@ from ..errors import PPLTypeError, PPLValueError
 from ..runtime import choose
 from ..values import freeze, show
 from . import checks
-from .formulas import anywhere, normal_cdf
+from .formulas import anywhere, normal_cdf, tidied
 
 # A value, its log probability, and a bound on the log mass of this value and all that follow it.
 Outcome = tuple[Any, float, float]
@@ -70,7 +70,7 @@ class Distribution:
                 f"{self} is continuous, so any one value has probability 0. "
                 "Use score(x) for the log density, or cdf(x) for the probability of x or less."
             )
-        return exp(self.score(x))
+        return tidied(exp(self.score(x)))
 
     def support(self) -> Any:
         """The possible values; for a continuous distribution, the lowest and the highest."""

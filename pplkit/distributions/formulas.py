@@ -59,6 +59,12 @@ def clip(x: Any, low: float, high: float) -> Any:
     return x.clip(low, high) if type(x) is ndarray else float(min(max(x, low), high))
 
 
+def tidied(x: Any) -> Any:
+    """Without the stray last digits that logarithms leave, so that a model can ask if a probability is 1 or 0.5."""
+    short = np.round(x, 9) if type(x) is ndarray else round(x, 9)
+    return where(abs(x - short) <= 1e-14 * abs(x), short, x)
+
+
 def anywhere(test: Any) -> bool:
     return test if type(test) is bool else bool(test.any())
 

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import fsum, inf
+from math import inf
 from typing import Any
 
 import numpy as np
 
 from ..errors import PPLTypeError
 from ..values import all_numbers, fields, show
+from .formulas import tidied
 
 
 def require_numbers(values: Sequence[Any]) -> None:
@@ -35,8 +36,7 @@ def moment(values: Sequence[Any], probabilities: np.ndarray, order: int) -> Any:
 
 
 def _of_numbers(numbers: np.ndarray, probabilities: np.ndarray, order: int) -> float:
-    add = fsum if len(numbers) < 100 else np.sum  # the first keeps a small table's mean free of stray digits
     origin = numbers[0] if abs(numbers[0]) < inf else 0.0  # makes a point mass come out exactly
     with np.errstate(all="ignore"):
-        mean = origin + add(probabilities * (numbers - origin))
-        return float(mean if order == 1 else add(probabilities * (numbers - mean) ** 2))
+        mean = origin + probabilities @ (numbers - origin)
+        return tidied(float(mean if order == 1 else probabilities @ (numbers - mean) ** 2))

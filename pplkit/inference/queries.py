@@ -17,7 +17,7 @@ from ..runtime import Reliance, Run, current
 from ..values import ATOMS, freeze, quoted, show
 from .dispatch import Request
 from .driver import Inference, derived_seed, report
-from .reach import closed_over, global_slots
+from .reach import closed_over, global_slots, is_pplkits
 
 
 class Answer(NamedTuple):
@@ -183,9 +183,9 @@ def _exact(value: Any, seen: dict[int, int]) -> Any:
 
 def _contents(value: Any, exact: Callable[[Any], Hashable]) -> Hashable:
     if isinstance(value, FunctionType):
-        if hasattr(value, "request"):
+        if is_pplkits(value) and hasattr(value, "request"):
             return _settings(value.request), exact(value.__wrapped__)  # type: ignore[attr-defined]
-        if value.__globals__.get("__package__") == "pplkit":  # a `mem` is its own memory
+        if is_pplkits(value):  # a `mem` is its own memory
             return value
         return (
             value.__code__,

@@ -31,6 +31,11 @@ def closed_over(function: FunctionType) -> list[Any]:
     return values
 
 
+def is_pplkits(function: FunctionType) -> bool:
+    """By where it was defined, since `functools.wraps` copies a function's module and attributes."""
+    return function.__globals__.get("__name__", "").partition(".")[0] == "pplkit"
+
+
 def functions_reached(start: Any) -> Iterator[FunctionType]:
     """The function and the helpers that it can call, leaving out those of other modules."""
     seen, pending, home = set(), [start], None
@@ -41,8 +46,10 @@ def functions_reached(start: Any) -> Iterator[FunctionType]:
         seen.add(function)
         if hasattr(function, "__wrapped__"):
             pending.append(function.__wrapped__)
-        elif function.__globals__.get("__name__", "").partition(".")[0] == "pplkit":
+        if is_pplkits(function):
             pending += closed_over(function)
+        elif hasattr(function, "__wrapped__") and function.__globals__ is not getattr(pending[-1], "__globals__", None):
+            continue  # a library's decorator
         elif home is None or function.__globals__ is home:
             home = function.__globals__
             yield function

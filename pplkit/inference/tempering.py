@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..batches import Batch, Engine, resample
+from ..distributions.base import FARTHEST_NOISE
 from ..distributions.formulas import log_sum
 from ..estimates import worth
 from ..posterior import Posterior
@@ -101,6 +102,9 @@ class Tempering:
 
     def _move(self) -> None:
         proposed, log_ratios = self.moves.propose(self.z)
+        if abs(proposed).max() > FARTHEST_NOISE:  # a stray leap must not pass for a posterior that is out of reach
+            strays = ((abs(proposed) > FARTHEST_NOISE) & (abs(self.z).max(axis=0) < 25)).any(axis=1)
+            proposed[strays], log_ratios[strays] = self.z[strays], -np.inf
         batch = self._evaluate(proposed)
         if len(self.noise.columns) > self.z.shape[1]:  # a choice that no particle had made before
             proposed = self.noise.matrix()

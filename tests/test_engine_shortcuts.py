@@ -1,0 +1,617 @@
+"""Legal Python that each of the array engine's shortcuts could get wrong. Calling the model defines the answer."""
+
+# ruff: noqa: C408, C417, E712, F821, F841
+
+import functools
+import itertools
+from collections import namedtuple
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from pplkit import (
+    Bernoulli,
+    Binomial,
+    MultivariateNormal,
+    Normal,
+    Process,
+    assert_close,
+    binomial,
+    choice,
+    condition,
+    dirichlet,
+    factor,
+    flip,
+    infer,
+    mem,
+    normal,
+    observe,
+    query,
+    sample,
+    softmax,
+)
+
+EXACT, SAMPLED = [], []
+
+
+def exact(model):
+    EXACT.append(model)
+    return model
+
+
+def sampled(method):
+    return lambda model: SAMPLED.append((model, method)) or model
+
+
+# None in some worlds, and an object in others.
+
+
+class Pet:
+    def __init__(self, name):
+        self.name = name
+
+    def act(self):
+        return "stay"
+
+
+@exact
+def none_or_object():
+    pet = Pet("Rex") if flip(0.3) else None
+    return pet is None
+
+
+@exact
+def none_or_list():
+    best, xs = None, []
+    if flip():
+        xs.append(1)
+        best = xs
+    return best is None
+
+
+@exact
+def none_or_function():
+    return choice([None, lambda x: x]) is None
+
+
+# Attributes that only some worlds set.
+
+
+class Patient:
+    sick = False
+
+    def __init__(self):
+        if flip(0.3):
+            self.sick = True
+
+
+@dataclass
+class Hero:
+    hp: int = 10
+
+
+@exact
+def class_default():
+    return Patient().sick
+
+
+@exact
+def dataclass_default():
+    hero = Hero(3)
+    if flip():
+        hero.note = "x"
+    return hero.hp
+
+
+@exact
+def method_overridden_on_object():
+    pet = Pet("Rex")
+    if flip():
+        pet.act = lambda: "go"
+    return pet.act()
+
+
+# Generators and maps are lazy.
+
+
+@exact
+def extend_without_repeats():
+    seen = []
+    seen.extend(x for x in "aab" if x not in seen)
+    return seen
+
+
+@exact
+def extend_a_walk():
+    path = [0]
+    path.extend(path[-1] + choice([-1, 1]) for _ in range(3))
+    return path[-1]
+
+
+@exact
+def extend_by_map():
+    path = [0]
+    path += map(lambda step: path[-1] + step, [flip(), flip()])
+    return path[-1]
+
+
+@exact
+def chain_is_lazy():
+    k = 1
+    items = itertools.chain(k * i for i in [1, 2])
+    k = choice([2, 3])
+    return list(items)
+
+
+@exact
+def generator_before_other_arguments():
+    xs = [1, 2]
+    return sum((x for x in xs), xs.pop())
+
+
+# A nested posterior's last digits must not decide a result.
+
+
+@exact
+def tie_in_expected_utility():
+    n = choice(range(2, 12))
+    utility = {"safe": (n - 1) / 2, "risky": infer(lambda: choice(range(n))).expectation(lambda k: k * 1.0)}
+    return n, max(utility, key=utility.get)
+
+
+@exact
+def probability_above_one():
+    n = choice(range(2, 12))
+    return n, infer(lambda: choice(range(n))).prob(lambda k: k >= 0) > 1
+
+
+@exact
+def certainty():
+    n = choice(range(2, 12))
+    return n, infer(lambda: choice(range(n))).prob(lambda k: k >= 0) == 1
+
+
+# A fault of the engine's own must not be excused as a freak run's.
+
+
+@sampled("auto")
+def engine_error_is_excused():
+    mu = normal(0, 1)
+    observe(Normal(mu, 0.2), 6)
+    if mu > 5:
+        settings = dict(m=mu, s=1)
+    return mu
+
+
+@sampled("auto")
+def engine_error_spoils_sampling():
+    mu = normal(0, 1)
+    observe(Normal(mu, 0.2), 6)
+    if mu > 5:
+        faults = {part: 1 for part in "abc" if flip()}
+    return mu
+
+
+# A choice makes NumPy's numbers Python's, so that True + True is 2.
+
+
+@sampled("prior")
+def choice_from_array():
+    k = choice(np.arange(3), dirichlet([1, 1, 1]))
+    return (k > 0) + (k > 1)
+
+
+@sampled("prior")
+def softmax_over_array():
+    x = normal(0, 1)
+    k = sample(softmax({a: a * x for a in np.arange(3)}))
+    return (k > 0) + (k > 1)
+
+
+@sampled("prior")
+def choice_of_entries():
+    w = dirichlet([1, 1])
+    p = choice([w[0], w[1]])
+    return (p > 0.3) + (p > 0.6)
+
+
+# Decorators and overridden methods must run.
+
+
+def noisy(f):
+    @functools.wraps(f)  # which copies .memory and .request
+    def wrapper(x):
+        return f(x) if flip(0.8) else not f(x)
+
+    return wrapper
+
+
+@noisy
+@mem
+def trait(x):
+    return flip()
+
+
+@exact
+def decorated_mem():
+    return trait(1) == trait(1)
+
+
+class Shifted(Binomial):
+    def sample(self):
+        return 1 + super().sample()
+
+
+class Named(Process):
+    def predictive(self):
+        return Bernoulli(0.5)
+
+    def sample(self):
+        return "heads" if super().sample() else "tails"
+
+
+SHIFTED, NAMED = Shifted(2, 0.5), Named()
+
+
+@exact
+def subclass_with_own_sample():
+    return sample(SHIFTED)
+
+
+@exact
+def process_with_own_sample():
+    return sample(NAMED)
+
+
+class Pair(namedtuple("Pair", "low high")):
+    def __new__(cls, low, high):
+        return super().__new__(cls, min(low, high), max(low, high))
+
+
+@exact
+def named_tuple_with_new():
+    return Pair(choice([1, 3]), 2).low
+
+
+# Nested calls that look alike.
+
+
+@query
+def least(table):
+    return min(min(table))
+
+
+@exact
+def keys_whose_ids_are_reused():
+    out = []
+    for i in range(10):
+        out.append(sample(least({frozenset([i]): 1})))
+    return out
+
+
+@exact
+def views_look_alike():
+    d = {"a": 1}
+
+    def pick(view):
+        return sample(infer(lambda: choice(list(view))))
+
+    return pick(d.keys()), pick(d.values())
+
+
+@exact
+def keyword_looks_positional():
+    @query
+    def q(a=0, b=0):
+        return a
+
+    return sample(q("a", 1)), sample(q(a=1))
+
+
+@dataclass
+class Tag:
+    x: int
+    note: str = field(compare=False)
+
+
+@exact
+def equal_results_of_other_cases():
+    s = choice("ab")
+    return sample(infer(lambda: Tag(1, s))).note == s
+
+
+# A dict's keys change during a loop over it.
+
+
+@exact
+def renaming_keys():
+    d = {"a": flip(), "b": 2}
+    for k in d:
+        d[k + "x"] = d.pop(k)
+    return d
+
+
+# A long loop that makes no choices is not endless.
+
+
+@exact
+def finite_loop_is_cut():
+    n, t = binomial(100, 0.1), 0
+    while t < n:
+        t += 1
+    factor(200 if t >= 70 else 0)
+    return t >= 70
+
+
+@exact
+def error_beyond_the_cut():
+    n, t = binomial(100, 0.1), 0
+    while t < n:
+        t += 1
+    return list(range(100))[t] > 10
+
+
+# Aliases.
+
+DEFAULTS = {"n": 1}
+
+
+@exact
+def dict_with_keyword():
+    history = []
+    state = dict(DEFAULTS, history=history)
+    history.append(1)
+    return state["history"]
+
+
+@exact
+def max_of_ragged():
+    a = [1]
+    if flip():
+        a.append(2)
+    longest = max(a, [], key=len)
+    a.append(3)
+    return len(longest)
+
+
+@exact
+def closure_made_in_one_branch():
+    c = flip()
+    if c:
+        xs = []
+
+        def add(x, into=xs):
+            into.append(x)
+
+    if c:
+        add(1)
+        return len(xs)
+    return -1
+
+
+@exact
+def iterator_from_once_per_case():
+    def make(n):
+        for _ in range(2):
+            flip()
+        xs = [1]
+        return xs, enumerate(xs)
+
+    xs, items = make(choice(range(30)) % 2)
+    xs.append(2)
+    return len(list(items))
+
+
+@sampled("prior")
+def covariance_changed_later():
+    cov = [[1, 0], [0, 1]]
+    d = MultivariateNormal([normal(0, 0.01), 0], cov)
+    cov[0][0] = 100
+    return abs(sample(d)[0]) > 3 if flip() else False
+
+
+@exact
+def max_of_list_changed_later():
+    a = [0]
+
+    def item(i):
+        a[0] = 5 * (i == 2)
+        return a if i == 0 else [3]
+
+    return max([item(i) for i in range(3)])
+
+
+# Errors.
+
+
+@query
+def coin():
+    return flip()
+
+
+@dataclass(kw_only=True)
+class ByName:
+    a: int
+
+
+@dataclass(slots=True)
+class Slotted:
+    a: int
+
+
+@exact
+def infer_of_a_query():
+    return sample(infer(coin)) == True
+
+
+@exact
+def undefined_annotation():
+    def f(xs: List[int]):
+        return xs
+
+    return f(flip())
+
+
+@exact
+def keyword_only_field():
+    return ByName(flip()).a
+
+
+@exact
+def misspelt_slot():
+    record = Slotted(flip())
+    record.b = 1
+    return record.a
+
+
+@exact
+def map_of_nothing():
+    return list(map(str))
+
+
+# Names, order of evaluation, and outputs given by position.
+
+
+class Base:
+    def __init__(self):
+        self.__n = 1
+
+    def get(self):
+        return self.__n
+
+
+class Derived(Base):
+    def put(self, n):
+        self.__n = n
+
+
+@exact
+def private_names():
+    thing = Derived()
+    thing.put(5)
+    return thing.get()
+
+
+@exact
+def evidence_in_outer_mem():
+    def slow(k):
+        condition(flip(0.3))
+        return True
+
+    known = mem(slow)
+
+    def inner():
+        if flip():
+            condition(not known(0))
+
+    return sample(infer(inner))
+
+
+class Counting:
+    def __init__(self):
+        self.reads = 0
+
+    @property
+    def table(self):
+        self.reads += 1
+        return {"a": 1}
+
+
+@exact
+def property_read_twice():
+    thing = Counting()
+    sum(thing.table.values())
+    return thing.reads
+
+
+@exact
+def method_found_late():
+    pet = Pet(lambda _: 1)
+
+    def swap():
+        pet.name = lambda _: 2
+
+    return pet.name(swap())
+
+
+@exact
+def positional_out():
+    a = np.array([1.0, 5.0])
+    a.clip(0, choice([2, 3]), a)
+    return a.tolist()
+
+
+@exact
+def equal_tuple_keys():
+    return str({(1,): 0} if flip() else {(True,): 0})
+
+
+VECTOR = stats.norm([0.0], 1)
+
+
+@sampled("prior")
+def scipy_with_array_parameters():
+    return len(VECTOR.pdf(normal(0, 1)).shape)
+
+
+def outcome(model, engine):
+    try:
+        return infer(model, "enumerate", engine=engine)
+    except Exception as error:
+        return error
+
+
+@pytest.mark.parametrize("model", EXACT)
+def test_both_engines_give_one_answer_or_one_error(model):
+    plain, fast = outcome(model, "plain"), outcome(model, "auto")
+    if isinstance(plain, Exception):
+        assert (type(fast), str(fast)) == (type(plain), str(plain))
+    else:
+        assert_close(fast, plain, tol=1e-9)
+        assert (fast.exact, fast.log_evidence) == (plain.exact, pytest.approx(plain.log_evidence))
+
+
+@pytest.mark.parametrize(("model", "method"), SAMPLED)
+def test_both_engines_sample_one_distribution(model, method):
+    assert_close(infer(model, method, seed=0), infer(model, method, seed=1, engine="plain"))
+
+
+@pytest.mark.parametrize("engine", ["auto", "plain"])
+def test_a_model_can_compare_a_nested_answer_with_a_round_number(engine):
+    assert all(sure for _, sure in infer(certainty, engine=engine).support())
+    assert {action for _, action in infer(tie_in_expected_utility, engine=engine).support()} == {"safe"}
+
+
+def test_rejection_does_not_favour_the_first_branch():
+    def model():
+        rain = flip()
+        if rain:
+            condition(flip(0.2))
+        else:
+            condition(flip(0.2))
+        return rain
+
+    posteriors = [infer(model, "rejection", samples=100, seed=seed) for seed in range(50)]
+    assert {posterior.engine for posterior in posteriors} == {"array"}
+    assert np.mean([posterior.mean() for posterior in posteriors]) == pytest.approx(0.5, abs=4 * 0.5 / 5000**0.5)
+    assert np.mean([posterior.acceptance_rate for posterior in posteriors]) == pytest.approx(0.2, abs=0.012)
+
+
+def test_tempering_keeps_track_of_runs_through_a_branch_with_a_condition():
+    def model():
+        x, y, z = normal(0, 1), normal(0, 1), normal(0, 1)
+        if z > 0:
+            condition(x > 0)
+        observe(Normal(x, 0.01), 1)
+        observe(Normal(y, 0.01), 1)
+        return z > 0
+
+    assert_close(infer(model, seed=0), Bernoulli(0.5))
+
+
+def test_a_choice_from_a_vast_range_does_not_list_it():
+    posterior = infer(lambda: choice(range(10**12)) < 25 * 10**10, seed=0)
+    assert posterior.engine == "array"
+    assert_close(posterior, Bernoulli(0.25))
