@@ -139,6 +139,14 @@ def at_equal_error(model: Case, error, unit: str, tolerance: float) -> Result:
     return Result(ours, "WebPPL MH", harness.time_to_equal_error(peer, peer_error, our_error), note)
 
 
+def mixture_by_hand() -> Result:
+    """No chain is ever exact. One that runs far longer and is still off gives the least that the ratio can be."""
+    ours = checked("pplkit", time_ours(MIXTURE), list(CLUSTER_COUNTS.values()))
+    peer = webppl().time(replace(MIXTURE, webppl=harness.mh(20 * MIXTURE.webppl["samples"])))
+    error = (sum(count_error(answer) ** 2 for answer in peer.answers) / len(peer.answers)) ** 0.5
+    return Result(ours, "WebPPL MH", peer.seconds, f"at least: ours is exact, and WebPPL is still off by {error:.3f}")
+
+
 def ready_made_mixture() -> Result:
     truth = list(CLUSTER_COUNTS.values())
     ours = checked("pplkit", time_ours(case("ready_made_mixture", "direct", values=MIXTURE.values)), truth)
@@ -234,6 +242,12 @@ ROWS = [
         "crp-by-hand",
         "Hand-written CRP mixture, default method: time to equal total variation",
         2,
+        mixture_by_hand,
+    ),
+    (
+        "crp-rough",
+        "The same, against WebPPL's rough answer",
+        None,
         partial(at_equal_error, MIXTURE, count_error, "TV", 0.2),
     ),
     (

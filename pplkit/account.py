@@ -11,6 +11,7 @@ from .estimates import Diagnostics
 
 TOO_FEW = 100  # effective samples
 DISAGREEMENT = 1.05  # R-hat
+DISTRUST, ROUGH = WARNINGS = "Do not trust this", "Rough"  # how a summary begins, if it is one
 
 _METHODS = {
     "prior": "forward samples, which ignore any evidence",
@@ -51,11 +52,11 @@ class Account:
             return "Exact, by enumeration." if self.method == "enumerate" else f"Exact, by {self.method}."
         text = self._describe_samples(samples, diagnostics) if self.sampled else self._describe_enumeration()
         if diagnostics.rhat is not None and diagnostics.rhat > DISAGREEMENT:
-            return f"Do not trust this: the chains disagree. {text}"
+            return f"{DISTRUST}: the chains disagree. {text}"
         if (self.divergences or 0) > samples / 100:
-            return f"Do not trust this: many paths diverged, so part of the posterior may be missed. {text}"
+            return f"{DISTRUST}: many paths diverged, so part of the posterior may be missed. {text}"
         if diagnostics.ess is not None and diagnostics.ess < TOO_FEW:
-            return f"Rough: too few effective samples. {text}"
+            return f"{ROUGH}: too few effective samples. {text}"
         return text
 
     def _describe_samples(self, samples: int, diagnostics: Diagnostics) -> str:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"  # the MIME type of a widget in an output
+
 
 def current_shell() -> Any:
     """The running IPython shell, or None."""

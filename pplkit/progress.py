@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from .frontend import close_widget, current_shell
+from .frontend import WIDGET_VIEW, close_widget, current_shell
 
 DELAY = 1.0  # seconds
 _REFRESH = 0.1
@@ -78,4 +78,4 @@ def _display_without_text(widget: Any) -> None:
     from IPython.display import display
 
     view = {"version_major": 2, "version_minor": 0, "model_id": widget.model_id}
-    display({"application/vnd.jupyter.widget-view+json": view}, raw=True)
+    display({WIDGET_VIEW: view}, raw=True)

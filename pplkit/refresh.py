@@ -9,7 +9,7 @@ import nbformat
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
-_WIDGET = "application/vnd.jupyter.widget-view+json"
+from .frontend import WIDGET_VIEW
 
 
 def refresh(path: Path) -> None:
@@ -25,7 +25,7 @@ def refresh(path: Path) -> None:
     for cell in notebook.cells:
         if cell.cell_type == "code":
             for output in cell.outputs:
-                output.get("data", {}).pop(_WIDGET, None)
+                output.get("data", {}).pop(WIDGET_VIEW, None)
             cell.outputs = [output for output in cell.outputs if output.get("data") != {}]
     nbformat.write(notebook, path)
 

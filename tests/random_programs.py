@@ -77,6 +77,7 @@ FORMS = {
         guess({b}).expectation(lambda v: v * x); guess({b}).prob(lambda v: v > y); guess(True).expectation(abs)
         tally.add({n}); tally.seen[0]; Tally({n}).add(1); (tally if {b} else Tally(1)).count
         noted({i}); noted({b}); trait({s}); guess({b}).mean(); sample(guess({b}, 1)); guess({b}).prob({i}); len({s})
+        guess({b}).prob(where=lambda v: v == y); guess({b}).expectation(lambda v: v); max(0, {n}) * 0.5
         infer(lambda: x > choice([0, 1])).prob(True); sample(infer(lambda: sum(repeat(2, flip)) + x)); (w := {n}) + w
         choice([helper, abs, lambda v: v + y])({n}); (helper if {b} else abs)({n}); Counter({l})[1]; DICE[{b}].sample()
         Binomial(2, {p}).score({i}); Bernoulli({p}).mean(); sample(softmax({{0: {n}, 1: {n}}})); choice([{n}, {n}])
@@ -84,6 +85,7 @@ FORMS = {
     "bool": """
         {n} < {n}; {n} == {n}; {n} != {n}; {n} >= {i}; {i} < {n} <= {n}; not {n}; not {l}
         {b} and {b}; {b} or {b}; {b} ^ {b}
+        0 < {n} < 2; (1 if {b} else -1) > 0; (p if {b} else None) is None; flip(np.array([{p}, 0.5]))[1]
         {b} and flip(0.3); {b} or flip(); {n} in {l}; {s} not in d; {s} == {s}; {b} is True; ({n} or None) is None
         any({l}); all({l}); any(flip({p}) for _ in range(2)); all(v > {n} for v in {l}); any(repeat({i}, flip))
         any([{b}, {b}]); bool({n})
@@ -127,6 +129,7 @@ STATEMENTS = """
     p.x = {n}; p = Point({n}, y={n}); bump(); condition({b} or flip(0.8)); factor(-abs({i}))
     observe(Bernoulli({p}), {b})
     observe(Normal({i}, 1), {i}); observe_all(Poisson({i} + 1), [0, 2]); observe(DICE[{b}], 1); observe(guess({b}), {i})
+    observe(Normal(ARRAY * {i}, 1), [0, {i}, 1])
     d[{i}] = {n}; xs.pop({i}); xs = [{i}, {i}, 1, 2, 0]; xs.remove(choice(xs)); ys.clear()
     d.update({{{s}: 1}}); z = len(d)
     assert {b} or x != 3; pass; late = {n}; x = late

@@ -19,11 +19,13 @@ from pplkit import (
     Bernoulli,
     Beta,
     Binomial,
+    Normal,
     PPLError,
     assert_close,
     choice,
     flip,
     infer,
+    normal,
     observe,
     repeat,
     sample,
@@ -190,6 +192,9 @@ def test_an_inference_nested_in_a_continuous_model():
         "infer(lambda: [choice(range(1000)) for _ in range(3)], 'enumerate')",
         "infer(lambda: float(np.mean(normal(0, 1) * np.ones(20_000))), 'prior', samples=20_000)",
         "infer(lambda: max(repeat(3000, lambda: normal(0, 1))), 'prior', samples=30_000)",
+        "infer(lambda: len(set(range(200)) | {200 + i for i in range(19) if flip()}))",
+        "infer(lambda: ''.join(choice(['a' * 100, 'b' * 100]) for _ in range(19)).count('ab'))",
+        "infer(lambda: len((list(range(150)) + [i for i in range(19) if flip()])[::-1]))",
     ],
 )
 def test_memory_stays_bounded(call, tmp_path):
@@ -239,7 +244,8 @@ def test_a_particle_filter_tracks_a_random_walk(engine):
     assert posterior.log_evidence == pytest.approx(-148.497054, abs=0.5 if engine == "auto" else 4)
 
 
-def test_evidence_that_favours_few_of_a_posteriors_samples_is_refused():
+@pytest.mark.parametrize("engine", ["auto", "plain"])
+def test_evidence_that_favours_few_of_a_posteriors_samples_is_refused(engine):
     def coin():
         weight = uniform(0, 1)
         observe(Binomial(15, weight), 14)
@@ -252,11 +258,22 @@ def test_evidence_that_favours_few_of_a_posteriors_samples_is_refused():
         observe(Binomial(100, weight), heads)
         return weight
 
-    assert infer(lambda: more_tosses(90)).mean() == pytest.approx(105 / 117, abs=0.01)
-    for engine in "auto", "plain":  # with no evidence, none of the samples is favoured
-        assert infer(lambda: repeat(40, partial(flip, sample(belief))), engine=engine, seed=1).ess > 300
-    with pytest.raises(PPLError, match="favours only about"):
-        infer(lambda: more_tosses(0))
+    def with_a_narrow_unknown(heads):  # which takes tempering
+        observe(Normal(normal(0, 1), 0.0001), 1)
+        return more_tosses(heads) + normal(0, 0.001)
+
+    updated = infer(lambda: more_tosses(90), engine=engine)
+    assert updated.mean() == pytest.approx(105 / 117, abs=0.01)
+    assert updated.engine == ("array" if engine == "auto" else "plain")
+    likelihoods = stats.binom.pmf(90, 100, belief.samples)
+    assert updated.ess == pytest.approx(likelihoods.sum() ** 2 / (likelihoods**2).sum())
+    # With no evidence, none of the samples is favoured.
+    assert infer(lambda: repeat(40, partial(flip, sample(belief))), engine=engine, seed=1).ess > 300
+    tempered = infer(lambda: with_a_narrow_unknown(90), samples=100, engine=engine, seed=1)
+    assert tempered.method == "smc" and tempered.mean() == pytest.approx(105 / 117, abs=0.01)
+    for model in partial(more_tosses, 0), partial(with_a_narrow_unknown, 62):
+        with pytest.raises(PPLError, match="favours only about"):
+            infer(model, samples=100, engine=engine, seed=1)
 
 
 def test_a_data_frame_can_be_looped_over():

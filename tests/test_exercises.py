@@ -138,6 +138,7 @@ def test_the_hint_fits_the_mistake_and_the_answer_stays_hidden():
     feedback = exercise.check({"a": 0.5, "b": 2})
     assert feedback.hint == "General." and "a: 0.5 is too high" in repr(feedback) and "154" not in repr(feedback)
     assert exercise.check({" A": 0.16, "b": 2})
+    assert "as a fraction" in repr(Exercise(0.4).check("40%"))
     assert "Did you mean 'a'" in repr(exercise.check({"aa": 0.154}))
 
 

@@ -112,8 +112,10 @@ def binary(m: Machine, operator: Any, a: Any, b: Any) -> Any:
 
 
 def _fast_binary(m: Machine, operator: Any, a: Any, b: Any) -> Column | None:
-    if type(a) is Column and type(b) is Column and (a.table is None) != (b.table is None):
-        a, b = _as_floats(m, a, b), _as_floats(m, b, a)
+    if type(a) is Column and type(a.table) is list:
+        a = _as_floats(m, a, operator, b)
+    if type(b) is Column and type(b.table) is list:
+        b = _as_floats(m, b, operator, a)
     found = operands(m, (a, b))
     if found is None:
         return None
@@ -139,13 +141,14 @@ def _is_float(x: Any) -> bool:
     return type(x) is float or (type(x) is np.ndarray and x.dtype == float)
 
 
-def _as_floats(m: Machine, column: Column, other: Column) -> Column:
-    """A mix of ints and floats acts as floats beside a float."""
-    if column.table is None or other.data.dtype != float or type(column.table) is not list:
-        return column
-    if not all(type(x) is float or (type(x) in NATIVE and abs(x) < EXACT_INTS) for x in column.table):
-        return column
-    return Column(m.worlds, numbers(m, column), None, column.smooth)
+def _as_floats(m: Machine, column: Column, operator: Any, other: Any) -> Column:
+    """A mix of ints and floats, as from `max(0, x)`, acts as floats beside a float or in a comparison."""
+    form = form_of(other)
+    if form and not form[2] and (form[0] is np.float64 or operator in _COMPARISONS):
+        floats = numbers(m, column) if NATIVE.keys() >= set(map(type, column.table)) else None
+        if floats is not None and abs(floats).max() < EXACT_INTS:
+            return Column(m.worlds, floats, None, column.smooth)
+    return column
 
 
 def _dot(m: Machine, a: Any, b: Any) -> Column | None:

@@ -141,7 +141,7 @@ def realise(value: Any, worlds: Worlds, rows: np.ndarray) -> list[Any]:
     if type(value) is not Box or isinstance(value.kind, str):
         raise Decline(getattr(value, "reason", "a function or an iterator of the model's is used as data"))
     if type(value.items) is Ragged:
-        return [real.copy() for real in realise(value.items.column, worlds, rows)]
+        return worlds.meter.listed(map(value.kind.copy, realise(value.items.column, worlds, rows)), len(rows))
     names = list(value.items)
     parts = [realise(part, worlds, rows) for part in parts_of(value)]
     worlds.meter.work += 10 * len(rows) * len(parts)

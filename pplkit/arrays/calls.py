@@ -231,6 +231,9 @@ def call_method(m: Machine, value: Any, name: str, args: list[Any], keywords: di
     if all(issubclass(kind, Distribution) and is_trusted(getattr(kind, name, None)) for kind in kinds) and not keywords:
         if name == "sample":
             return chance.sample(m, value, *args)
+        if name == "mean" and not args and type(value) is Column and getattr(value.table, "numeric", False):
+            means = tidied(value.table.probabilities @ value.table.values)
+            return Column(m.worlds, means[value.read(m.worlds)], None, value.smooth)
         averages = name == "expectation" or (name == "prob" and len(args) == 1 and type(args[0]) is Closure)
         if averages and kinds == {Posterior} and len(args) == 1:
             return _average(m, value, args[0], name == "prob")

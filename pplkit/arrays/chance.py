@@ -70,8 +70,8 @@ def sample(m: Machine, dist: Any) -> Any:
             return _drawn_one_by_one(m, dist)
         m.make_room(m.worlds.size * len(dist._values))
     if all(type(one) in (Categorical, Posterior) for one in dists):
-        m.reuses_samples |= any(type(one) is Posterior and one.account.has_continuous_choice for one in dists)
-        return _from_tables(m, _tables_for(m, dists), codes)
+        reused = any(type(one) is Posterior and one.account.has_continuous_choice for one in dists)
+        return _from_tables(m, _tables_for(m, dists), codes, reused=reused)
     if all(isinstance(one, Process) for one in dists):
         return sample(m, each(m, lambda process: process.predictive(), dist))
     if type(dist) is Column:
@@ -170,7 +170,7 @@ def _tables_for(m: Machine, dists: list[Any]) -> Tables:
     return m.engine.tables[key][0]
 
 
-def _from_tables(m: Machine, tables: Tables, which: np.ndarray | None) -> Any:
+def _from_tables(m: Machine, tables: Tables, which: np.ndarray | None, *, reused: bool = False) -> Any:
     if m.exact:
         positions = _branch_out(m, tables.scores[0] if which is None else tables.scores, which)
     else:
@@ -181,6 +181,8 @@ def _from_tables(m: Machine, tables: Tables, which: np.ndarray | None) -> Any:
             positions = positions_from_uniform(rows, m.engine.inference.rng.random(m.worlds.size))
         else:
             positions = positions_from_noise(rows, _noise(m, (), tables.rarest, False))
+    if reused:
+        m.reused.append(Column(m.worlds, positions, tables.values))
     return pack(tables.values, positions, m.worlds)
 
 

@@ -185,11 +185,19 @@ class ArrayEngine:
             if (rows[1:] < rows[:-1]).any():  # a branch that lost worlds has left them sorted by its test
                 m.worlds = Worlds(m.worlds, rows.argsort(kind="stable"))
             rows, log_weights = m.worlds.rows_in(m.root), m.weights()
+            if not m.particles and (m.noise is None or self.inference.at_the_posterior):
+                self._tally_reuse(m, log_weights if m.noise is None else np.zeros(len(rows)))
             lineages = [m.worlds.rows_in(generation) for generation in m.generations[-LINEAGES:]]
             results = _results(result, m.worlds)
         return Batch(
             rows, log_weights, results, m.choices / m.root.size, m.rounds, [rows, *lineages] if lineages else ()
         )
+
+    def _tally_reuse(self, m: Machine, log_weights: np.ndarray) -> None:
+        for column in m.reused if m.weighs_reused else ():
+            codes, rows = group([column], m.worlds)
+            totals = log_sums(log_weights, codes, len(rows))
+            self.inference.tally(column.table, column.read(m.worlds)[rows].tolist(), totals.tolist())
 
     def enumerate(self, tolerance: float) -> Enumerated:
         tail = log(tolerance) - 8
@@ -207,6 +215,8 @@ class ArrayEngine:
                 values = _results(result, m.worlds)(rows)
             excess = m.log_lost - log_sum(log_weights) - log(tolerance)
             if excess <= 0:
+                with self._guarded(m):
+                    self._tally_reuse(m, m.weights())
                 return Enumerated(values, log_weights.tolist(), m.log_lost)
             tail -= excess + 4
         raise Decline("an endless model converges too slowly")

@@ -165,7 +165,10 @@ class Joiner:
         codes = np.empty(self.worlds.size, np.intp)
         table: list[Any] = []
         for value, side in zip(values, self.sides, strict=True):
-            own, rows = group([value] if type(value) is Column else [], side.worlds)
+            if type(value) is Column and value.smooth and value.table is None:
+                own = rows = np.arange(side.worlds.size)
+            else:
+                own, rows = group([value] if type(value) is Column else [], side.worlds)
             codes[side.place] = own + len(table)
             table += realise(value, side.worlds, rows)
         return pack(table, codes, self.worlds, smooth)

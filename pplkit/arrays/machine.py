@@ -48,7 +48,7 @@ class Machine:
     forks = draws = choices = rounds = cuts = turns = 0
     plain_cost = 0  # about how many steps the plain engine would have taken
     offset = 0  # of these worlds among the rows of the noise
-    fresh_evidence = reuses_samples = False
+    fresh_evidence = weighs_reused = False
     path = 0  # names the calls and turns of loops that led here
     line = 0
     tail = -inf  # under enumeration, endless branches are cut off below this log mass
@@ -63,6 +63,7 @@ class Machine:
         self.journals = [Journal()]
         self.generations: list[Worlds] = []
         self.addressed: dict[int, list[np.ndarray]] = {}  # the rows that have drawn at each path
+        self.reused: list[Column] = []  # which sample each draw from a sampled posterior took
         self.mems: dict[Any, Box] = {}
 
     def turn(self) -> None:
@@ -106,9 +107,7 @@ class Machine:
                 self.keep(scores > -inf)
 
     def meet_evidence(self) -> None:
-        if self.reuses_samples:  # the plain engine checks how many of them the evidence leaves
-            raise Decline("evidence follows a draw from a sampled posterior")
-        self.fresh_evidence = True
+        self.fresh_evidence, self.weighs_reused = True, bool(self.reused)
 
     def keep(self, kept: np.ndarray) -> None:
         rows = kept.nonzero()[0]
@@ -292,7 +291,9 @@ class Machine:
         values = [frame.items.get(name) for name in live]
         for journal in self.journals[frame.journal :]:
             values += [part for box, _ in journal.before.values() if box.born < frame.born for part in parts_of(box)]
-        columns = [c for c in columns_in([*values, *self.mems.values()]) if c.worlds.born > frame.base.born]
+        columns = [
+            c for c in columns_in([*values, *self.reused, *self.mems.values()]) if c.worlds.born > frame.base.born
+        ]
         codes, rows = group([c for c in columns if not c.worlds.single], self.worlds, within=frame.base)
         if len(rows) < self.worlds.size:
             weights = log_sums(self.weights(), codes, len(rows))

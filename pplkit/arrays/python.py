@@ -78,7 +78,7 @@ def each(m: Machine, function: Callable[..., Any], *args: Any, fresh: bool = Fal
     m.worlds.meter.work += OVERHEAD + 60 * len(rows)
     m.plain_cost += m.worlds.size // 10
     try:
-        results = list(map(function, *arguments)) if args else [function()]
+        results = m.worlds.meter.listed(map(function, *arguments), len(rows)) if args else [function()]
     except Exception as error:
         if m.noise is None or isinstance(error, Decline):
             raise

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..distributions import Categorical
-from .worlds import Decline, identity
+from .worlds import EXACT_INTS, Decline, identity
 
 
 class Tables(Sequence[Any]):
@@ -45,6 +45,10 @@ class Tables(Sequence[Any]):
     @cached_property
     def probabilities(self) -> np.ndarray:
         return np.exp(self.scores)
+
+    @cached_property
+    def numeric(self) -> bool:
+        return all(type(value) in (bool, int, float) and abs(value) < EXACT_INTS for value in self.values)
 
     @cached_property
     def rarest(self) -> float:

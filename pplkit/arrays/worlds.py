@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import gc
 import marshal
-from collections.abc import Hashable, Sequence
-from itertools import count
+import sys
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,7 @@ from ..values import ATOMS
 MAX_BYTES = 150 * 2**20  # in columns; NumPy's temporaries come on top
 EXACT_INTS = 2**53  # below this, Python's integers, NumPy's and floats all agree
 OVERHEAD = 1000  # what one operation costs, in rows
+_SAMPLE = 1000  # objects that are too few to weigh
 
 clock = count()  # tells which of two things was made first
 
@@ -71,6 +74,23 @@ class Meter:
                 raise TooBig("there are too many worlds to hold in memory")
         self.peak = max(self.peak, self.bytes + size)
 
+    def listed(self, objects: Iterator[Any], count: int) -> list[Any]:
+        """Make so many Python objects, if the first few show that there is room for them."""
+        if count <= _SAMPLE:
+            return list(objects)
+        made = list(islice(objects, _SAMPLE))
+        self.reserve(_room_for(made, count))
+        made += objects
+        return made
+
+
+def _room_for(some: Sequence[Any], count: int) -> int:
+    """For `count` objects like these. It is two thirds of their size, since they need no temporaries."""
+    parts = [part for value in some[:: len(some) // 8] for part in (value, *gc.get_referents(value)[:20])]
+    parts += [inner for part in parts if type(part) is dict for inner in part.values()]
+    sizes = {id(part): sys.getsizeof(part) for part in parts}
+    return sum(sizes[key] for key, uses in Counter(map(id, parts)).items() if uses == 1) * count // 12
+
 
 class Worlds:
     __slots__ = ("_held", "_known", "born", "meter", "parent", "rows", "single", "size")
@@ -113,13 +133,19 @@ class Column(Symbolic):
     `smooth` marks continuous values: they never repeat, and their last digit is of no account.
     """
 
-    __slots__ = ("data", "numpy", "smooth", "table", "worlds")
+    __slots__ = ("_held", "data", "numpy", "smooth", "table", "worlds")
 
     def __init__(
         self, worlds: Worlds, data: np.ndarray, table: Any = None, smooth: bool = False, numpy: bool = False
     ) -> None:
         self.worlds, self.data, self.table, self.smooth, self.numpy = worlds, data, table, smooth, numpy
+        self._held = data.nbytes
         worlds.meter.add(data)
+        if type(table) is list and len(table) > _SAMPLE:
+            room = _room_for(table, len(table))
+            self._held += room
+            worlds.meter.bytes += room
+            worlds.meter.reserve(0)
 
     def read(self, worlds: Worlds) -> np.ndarray:
         return self.data if worlds is self.worlds else self.data[worlds.rows_in(self.worlds)]
@@ -135,7 +161,7 @@ class Column(Symbolic):
         return list(data) if self.numpy else data.tolist()
 
     def __del__(self) -> None:
-        self.worlds.meter.bytes -= self.data.nbytes
+        self.worlds.meter.bytes -= self._held
 
 
 NATIVE = {bool: bool, int: np.int64, float: np.float64}
@@ -157,8 +183,6 @@ def pack(values: Sequence[Any], codes: np.ndarray, worlds: Worlds, smooth: bool 
             worlds.meter.reserve(len(codes) * first.nbytes)
             return Column(worlds, np.array(values)[codes], None, smooth and first.dtype == float, True)
     worlds.meter.work += 30 * len(values)
-    if len(values) > 100:  # a large table counts as memory too
-        worlds.meter.reserve(100 * len(values))
     if smooth or (len(values) > 1000 and _seldom_repeat(values)):
         return Column(worlds, codes, values, smooth)
     objects, places = dict(zip(map(id, values), values, strict=True)), dict[Hashable, tuple[int, Any]]()

@@ -76,13 +76,17 @@ class Search:
                 with suppress(Spent, TooFarOut, OutOfBudget):
                     answer = self._by_tempering(summing, sum(noise.continuous))
                 summed, self.mixed = True, False
-        if answer is None and rounds >= 5 and noise.rarest > 1e-3:  # a filter would lose a rare branch at once
+        # A filter would lose a rare branch at once. Nor can it, or a chain, tell how many reused samples count.
+        reuses = bool(inference.reliance.sampled_tables)
+        if answer is None and rounds >= 5 and noise.rarest > 1e-3 and not reuses:
             # Tempering moves slowly among many discrete choices, and on the plain engine.
             best_hope = noise.tables >= _MANY_TABLES or self.engine.name == "plain"
             answer = self._by_filters(rounds, TEMPERING_STEPS if best_hope else FILTER_STEPS)
         if answer is None and not summed and choices <= MOST_COORDINATES:
             with suppress(Spent, TooFarOut):
                 answer = self._by_tempering(self.engine, choices)
+        if answer is None and reuses:
+            raise self._failure()
         return self._by_chains() if answer is None else answer
 
     def _summing(self, tables: int) -> Engine | None:

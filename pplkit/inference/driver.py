@@ -37,7 +37,7 @@ _DISCRETE = frozenset({bool, int, str, type(None)})
 
 class Inference(Budget):
     chosen_by_user = False
-    warned = guided = False
+    warned = guided = at_the_posterior = False
     title: Callable[[], str] | None = None  # names a query's call in messages
     arrays: ArrayEngine | None = None
     declined: str | None = None  # why the array engine did
@@ -167,15 +167,29 @@ class Inference(Budget):
         return survived
 
     def tally_reuse(self, run: Run, log_weight: float) -> None:
-        """Evidence can favour a few of the samples that a model draws from, which are then all that it is worth."""
         for dist, value in run.choices if self.reliance.sampled_tables else ():
             if id(dist) in self.reliance.sampled_tables:
-                tally, position = self._reuse.setdefault(id(dist), {}), dist.position(value)
-                tally[position] = log_add(tally.get(position, -inf), log_weight)
+                self.tally(dist, [dist.position(value)], [log_weight])
+
+    def tally(self, samples: Any, positions: list[int], log_weights: list[float]) -> None:
+        """Evidence can favour a few of the samples that a model draws from, which are then all that it is worth."""
+        self.reliance.sampled_tables[id(samples)] = samples
+        totals = self._reuse.setdefault(id(samples), {})
+        for position, log_weight in zip(positions, log_weights, strict=True):
+            totals[position] = log_add(totals.get(position, -inf), log_weight)
+
+    def tallying_afresh(self, evaluate: Callable[[], T]) -> T:
+        """For runs from noise that already stand for the posterior, each as much as any other."""
+        self._reuse.clear()
+        self.at_the_posterior = True
+        try:
+            return evaluate()
+        finally:
+            self.at_the_posterior = False
 
     def _inner_ess(self, method: str) -> float | None:
         tallies = [np.array(list(tally.values())) for tally in self._reuse.values()]
-        reused = [worth(np.exp(t - t.max())) for t in tallies if method in ("enumerate", "importance", "rejection")]
+        reused = [worth(np.exp(t - t.max())) for t in tallies if method != "prior"]
         least = min([self.reliance.ess, *reused]) if len(self.reliance.sampled_tables) < 10 else self.reliance.ess
         return least if least < inf else None
 

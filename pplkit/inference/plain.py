@@ -86,7 +86,10 @@ class PlainEngine:
     def survives(self, run: Noisy) -> bool:
         try:
             with np.errstate(all="ignore"):
-                return self.inference.execute(run)
+                survived = self.inference.execute(run)
+            if self.inference.at_the_posterior:
+                self.inference.tally_reuse(run, 0.0)
+            return survived
         except Exception as error:
             if isinstance(error, TooFarOut) or not run.noise.excuses(run.row):
                 raise

@@ -85,7 +85,7 @@ class Tempering:
             rows += np.arange(ISLANDS).repeat(self.each) * self.each
             self.z, self.fit, self.detour = self.z[rows], self.fit[rows], self.detour[rows]
             self._settle()
-        self.values = self._evaluate(self.z).results(np.arange(len(self.z)))
+        self.values = self.inference.tallying_afresh(lambda: self._evaluate(self.z)).results(np.arange(len(self.z)))
 
     def _settle(self) -> None:
         """Move the particles until they have mostly forgotten where they were, or forget no further."""

@@ -242,7 +242,7 @@ def _wrong_kind(wanted: str, answer: Any) -> Fault:
     if isinstance(answer, Distribution) and wanted == "a number":
         advice = " Ask the distribution a question, such as prob(value) or mean()."
     elif isinstance(answer, str):
-        advice = " Leave out the quotes."
+        advice = " Write a percentage as a fraction, such as 0.25." if "%" in answer else " Leave out the quotes."
     elif wanted == "a model or a distribution":
         advice = " Pass the function itself, without calling it, or its posterior."
     given = f"the function {show(answer)}" if inspect.isfunction(answer) else show(answer)

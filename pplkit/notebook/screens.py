@@ -17,15 +17,13 @@ import ipywidgets
 from IPython.display import DisplayHandle, display
 
 from pplkit import progress
-from pplkit.frontend import close_widget
+from pplkit.frontend import WIDGET_VIEW, close_widget
 from pplkit.notebook.controls import Control
 from pplkit.notebook.messages import AMBER, box, error_message
 from pplkit.pictures import Canvas
 from pplkit.pictures.output import as_typed
 
 SLOW = 0.25  # seconds; past this a slider waits for its release
-
-_WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 
 
 class Screen:
@@ -129,7 +127,7 @@ class Screen:
             starts = (f"{name} = {c.to_widget(c.value)!r}" for name, c in self._controls.items())
             view = {"version_major": 2, "version_minor": 0, "model_id": self._box.model_id}
             display(
-                {"text/plain": f"Controls (run the cell to use them): {', '.join(starts)}", _WIDGET_VIEW: view},
+                {"text/plain": f"Controls (run the cell to use them): {', '.join(starts)}", WIDGET_VIEW: view},
                 raw=True,
             )
         self._picture = display(data, metadata=metadata, raw=True, display_id=True)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from pplkit.account import WARNINGS
 from pplkit.pictures.chart import Sheet
 from pplkit.pictures.style import number, titled
 from pplkit.pictures.variables import Draws, Series, Variable
@@ -45,7 +46,7 @@ def gist(variable: Variable) -> str:
 
 
 def is_warning(summary: str) -> bool:
-    return summary.startswith(("Do not trust", "Rough"))
+    return summary.startswith(WARNINGS)
 
 
 def with_summary(sheet: Sheet, x: Any) -> Sheet:
