@@ -335,7 +335,8 @@ class Posterior(Distribution):
 
         def part(value: Any) -> Any:
             try:
-                return getattr(value, key) if isinstance(key, str) and not isinstance(value, dict) else value[key]
+                by_name = isinstance(key, str) and not isinstance(value, dict) and type(value) not in (tuple, list)
+                return getattr(value, key) if by_name else value[key]
             except (LookupError, AttributeError, TypeError):
                 known = [str(name) for name in names or fields(value) or ()]
                 advice = nearest(key, known) if known else " Give a function of the value instead."

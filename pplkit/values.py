@@ -80,7 +80,7 @@ def _copied(value: Any) -> Any:
         for key, item in value.items():
             twin[key] = _copied(item)
         return twin
-    if _is_record(value):
+    if _is_record(value) and kind.__eq__ is not object.__eq__:
         twin = copy.copy(value)
         for field in dataclasses.fields(value):
             object.__setattr__(twin, field.name, _copied(getattr(value, field.name)))

@@ -1,21 +1,27 @@
 """Legal Python that each of the array engine's shortcuts could get wrong. Calling the model defines the answer."""
 
-# ruff: noqa: C408, C417, E712, F821, F841
+# ruff: noqa: C408, C417, E712, F821, F841, RUF017
 
 import functools
 import itertools
+import math
 from collections import namedtuple
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from pplkit import (
     Bernoulli,
     Binomial,
+    Categorical,
+    Mixture,
     MultivariateNormal,
     Normal,
+    Poisson,
+    PPLError,
     Process,
     assert_close,
     binomial,
@@ -24,6 +30,7 @@ from pplkit import (
     dirichlet,
     factor,
     flip,
+    gamma,
     infer,
     mem,
     normal,
@@ -556,6 +563,260 @@ def scipy_with_array_parameters():
     return len(VECTOR.pdf(normal(0, 1)).shape)
 
 
+# `list += array` is NumPy's addition.
+
+
+@exact
+def list_plus_array():
+    position = [0, 0]
+    position += np.array([choice([-1, 1]), 1])
+    return [int(x) for x in position]
+
+
+# The model's own functions as keys, which hide the values that they capture.
+
+
+@exact
+def function_keys_nested():
+    skill = choice([0.1, 0.9])
+
+    def bold():
+        return flip(skill)
+
+    def safe():
+        return flip()
+
+    policy = choice(dict.fromkeys((bold, safe), 1))
+    return skill, sample(infer(policy))
+
+
+@exact
+def function_keys_once_per_case():
+    t = choice(range(30))
+    rule = choice(dict.fromkeys([lambda x: x > t, lambda x: x < t], 1))
+    return sum(rule(x) for x in range(30))
+
+
+# A dataclass that is a process.
+
+
+@dataclass(frozen=True)
+class Coin(Process):
+    heads: int = 1
+    tails: int = 1
+
+    def predictive(self):
+        return Bernoulli(self.heads / (self.heads + self.tails))
+
+    def after(self, x):
+        return Coin(self.heads + x, self.tails + (not x))
+
+
+@exact
+def dataclass_process():
+    return sample(Coin(9, 1).predictive())
+
+
+# A random event of a random posterior.
+
+
+def even(x):
+    return x % 2 == 0
+
+
+def big(x):
+    return x > 2
+
+
+MEANING = {"even": even, "big": big}
+
+
+@query
+def belief(n):
+    return choice(range(n))
+
+
+@exact
+def prob_of_a_random_predicate():
+    return belief(choice([4, 6])).prob(MEANING[choice(["even", "big"])])
+
+
+# Two arrays of parameters, one of them in a table.
+
+TRIALS = pd.DataFrame({"dose": [0.0, 1.0], "n": [1, 2]})
+
+
+@exact
+def series_beside_a_vector():
+    slope = choice([0.25, 0.5])
+    return int(binomial(TRIALS.n, 0.25 + slope * TRIALS.dose).sum())
+
+
+@exact
+def vectors_of_unequal_length():
+    return int(binomial(np.array([1, 1]), np.ones(choice([1, 2])) / 2).sum())
+
+
+# A part that has the name of a tuple's method.
+
+
+@query
+def tosses(n):
+    count, other = binomial(n, 0.5), flip()
+    return count, other
+
+
+@exact
+def marginal_named_count():
+    return tosses(choice([1, 2])).marginal("count").prob(1)
+
+
+# A draw makes NumPy's numbers Python's, inside a tuple too.
+
+MOVES = [tuple(row) for row in np.array([[1, 1], [0, 1]])]
+
+
+@exact
+def numpy_inside_options():
+    dx, dy = sample(softmax(dict.fromkeys(MOVES, 1)))
+    return (dx > 0) + (dy > 0)
+
+
+@sampled("prior")
+def numpy_inside_smooth_options():
+    dx, dy = sample(Categorical(MOVES, dirichlet([1, 1])))
+    return (dx > 0) + (dy > 0)
+
+
+# An attribute with a function as its default.
+
+
+@dataclass
+class Agent:
+    policy: object = even
+
+
+AGENTS = [Agent(), Agent(None)]
+
+
+@exact
+def callable_default_is_none():
+    return choice(AGENTS).policy is None
+
+
+# A generator's reader sees each item before the next is made.
+
+
+@exact
+def key_reads_what_the_generator_changes():
+    here = [0]
+
+    def step():
+        here[0] += choice([-1, 1])
+        return here[0]
+
+    return max((step() for _ in range(3)), key=lambda x: abs(x - here[0]))
+
+
+@exact
+def sum_of_a_growing_list():
+    path = []
+
+    def step():
+        path.append(flip())
+        return path
+
+    return len(sum((step() for _ in range(3)), []))
+
+
+# Odd objects.
+
+NODE = dataclass(eq=False)(type("Node", (), {"__annotations__": {"name": str}}))
+NODES = Categorical([NODE("a"), NODE("b")])
+
+
+@exact
+def copies_of_identity_records():
+    return sample(NODES) == sample(NODES)
+
+
+@exact
+def expectation_of_nan():
+    alpha = choice([0, 1])
+    return belief(3).expectation(lambda k: alpha * (-math.inf if k else 0.0)) > -5
+
+
+@exact
+def pandas_in_place():
+    series = TRIALS.n * 1.0
+    series.clip(0, choice([0.5, 1.5]), inplace=True)
+    return float(series.sum())
+
+
+class Die:
+    def roll(self, n=2):
+        return choice(range(n))
+
+
+DIE = Die()
+
+
+@exact
+def mem_of_method_with_default():
+    roll = mem(DIE.roll)
+    return roll() == roll(2)
+
+
+class Tree:
+    _fields = ("left",)
+
+    def __init__(self, left):
+        self.left = left
+
+
+@exact
+def class_with_fields():
+    return Tree(flip()).left
+
+
+class Log(Process):
+    def __init__(self, seen=()):
+        self.seen = seen
+
+    def predictive(self):
+        return Categorical([[1], [2]])
+
+    def after(self, x):
+        return Log((*self.seen, x))
+
+
+LOG = Log()
+
+
+@exact
+def process_holds_a_list():
+    hand = [1]
+    log = LOG.absorb(hand)
+    hand.append(2)
+    return len(log.seen[0])
+
+
+@exact
+def infer_of_a_random_query():
+    return sample(infer(choice([coin, flip]))) == True
+
+
+@exact
+def sum_with_key():
+    return sum([flip()], key=None)
+
+
+def mixture_of_mixed_vectors():
+    v = np.array([1.0, 2.0]) * gamma(2, rate=1)
+    observe(Mixture([Normal(v, 1), Poisson(v)], [1, 1]), [1, 2])
+    return float(v[0])
+
+
 def outcome(model, engine):
     try:
         return infer(model, "enumerate", engine=engine)
@@ -582,6 +843,15 @@ def test_both_engines_sample_one_distribution(model, method):
 def test_a_model_can_compare_a_nested_answer_with_a_round_number(engine):
     assert all(sure for _, sure in infer(certainty, engine=engine).support())
     assert {action for _, action in infer(tie_in_expected_utility, engine=engine).support()} == {"safe"}
+
+
+def test_objects_that_equal_only_themselves_are_drawn_as_they_are():
+    assert infer(copies_of_identity_records, engine="plain").prob(True) == 0.5
+
+
+def test_a_mixture_of_vectors_cannot_blend_counts_with_densities():
+    with pytest.raises(PPLError, match="blends"):
+        infer(mixture_of_mixed_vectors, "importance", samples=50)
 
 
 def test_rejection_does_not_favour_the_first_branch():

@@ -11,9 +11,9 @@ from typing import Any
 
 from .. import language
 from ..values import ATOMS
-from . import calls, specials
+from . import attributes, calls, specials
 from .arithmetic import binary, unary
-from .boxes import SWITCH, Box, Closure, Frame, freeze_boxes, tuple_of
+from .boxes import METHOD, SWITCH, Box, Closure, Frame, freeze_boxes, tuple_of
 from .containers import get_item, items_of
 from .functions import Code, Step, invoke
 from .liveness import COMPREHENSIONS, own_nodes
@@ -153,7 +153,7 @@ class Expressions:
 
     def _attribute(self, node: ast.Attribute) -> Step:
         value, name = self(node.value), node.attr
-        return lambda m, frame: calls.get_attribute(m, value(m, frame), name)
+        return lambda m, frame: attributes.get_attribute(m, value(m, frame), name)
 
     def _joinedstr(self, node: ast.JoinedStr) -> Step:
         parts = self.several(node.values)
@@ -309,6 +309,7 @@ class Expressions:
             [ast.ListComp(a.elt, a.generators) if isinstance(a, ast.GeneratorExp) else a for a in node.args]
         )
         keywords = {keyword.arg or "": self(keyword.value) for keyword in node.keywords}
+        interleaved = lazy and (len(node.args) > 1 or "key" in keywords)  # Python would use each item before the next
         fused, site = None if method else self._fusion(node), place_of(node)
 
         def call(m: Machine, frame: Frame) -> Any:
@@ -319,11 +320,12 @@ class Expressions:
             else:
                 if lazy and not specials.reads_all(function, method):
                     raise Decline("a generator is kept for later")
-                own = type(function) is Box and method in calls.own_attributes(function)
-                function = calls.own_attributes(function)[method] if own else function  # before the arguments run
-                values, named = args(m, frame), {name: step(m, frame) for name, step in keywords.items()}
+                own = type(function) is Box and method in attributes.own_attributes(function)
+                function = attributes.own_attributes(function)[method] if own else function  # before the arguments run
+                values = m.changing_nothing(lambda: args(m, frame)) if interleaved else args(m, frame)
+                named = {name: step(m, frame) for name, step in keywords.items()}
                 if method and not own:
-                    result = calls.call_method(m, function, method, values, named)
+                    result = attributes.call_method(m, function, method, values, named)
                 else:
                     result = calls.call(m, function, values, named)
             m.path = path
@@ -383,6 +385,6 @@ def _identical(m: Machine, operator: Any, a: Any, b: Any) -> Any:
     """The engine copies values freely, so `is` keeps its meaning only for those that exist once."""
     for one, other in ((a, b), (b, a)):
         if one is None or type(one) is bool or isinstance(one, Enum | type):
-            settled = type(other) is Closure or (type(other) is Box and other.kind is not SWITCH)
+            settled = type(other) is Closure or (type(other) is Box and other.kind not in (SWITCH, METHOD))
             return operator(one, other) if settled or not isinstance(other, Symbolic) else each(m, operator, one, other)
     raise Decline("`is` compares values other than None, True and False")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from math import inf
 from typing import Any
 
@@ -15,6 +15,7 @@ from ..distributions.base import Scalar
 from ..distributions.checks import PerWorld
 from ..distributions.independent import Independent
 from ..errors import PPLError
+from ..values import snapshot
 from .arithmetic import numbers
 from .boxes import Box, columns_in, freeze_boxes, inside, parts_of, realise
 from .containers import is_sequence, items_of
@@ -69,7 +70,9 @@ def _is_vector(value: Any) -> bool:
     return value.table is None and value.data.ndim == 2 if type(value) is Column else checks.is_vector(value)
 
 
-def _across(m: Machine, kind: Any, arguments: dict[str, Any]) -> Box:
+def _across(m: Machine, kind: Any, arguments: dict[str, Any]) -> Any:
+    if any(type(value) is Column and numbers(m, value) is None for value in arguments.values()):  # it may hold vectors
+        return real(m, kind, arguments)
     vectors = {name: items_of(m, value) for name, value in arguments.items() if _is_vector(value)}
     rows = [arguments | dict(zip(vectors, row, strict=True)) for row in zip(*vectors.values(), strict=True)]
     if not rows:
@@ -113,7 +116,7 @@ def categorical(m: Machine, make: Any, arguments: dict[str, Any]) -> Any:
         listed, rows = each(m, tuple, values), numbers(m, weights)
         fitting = rows is not None and rows.shape[1:] == (len(listed),) and _are_weights(rows)
         if fitting and len(Categorical.of(listed).support()) == len(listed):
-            return _column_of(m, list(listed), np.log(rows))
+            return _column_of(m, snapshot(list(listed)) if make is Categorical else list(listed), np.log(rows))
     return real(m, make, arguments)
 
 
@@ -138,7 +141,7 @@ def soft_maximum(m: Machine, utilities: Any, alpha: Any = 1) -> Any:
         fitting = rows is not None and rate is not None and rows.ndim == 2 and np.ndim(rate) == (type(alpha) is Column)
         if fitting and np.isfinite(rate).all() and rows.max() < inf and (rows > -inf).any(axis=1).all():
             scaled = np.where(rows > -inf, rows * np.reshape(rate, (-1, 1)), -inf)
-            return _column_of(m, list(utilities.items), scaled)
+            return _column_of(m, snapshot(list(utilities.items)), scaled)
     return each(m, softmax, utilities, alpha)
 
 
@@ -146,11 +149,15 @@ def _mixture(m: Machine, dists: Any, weights: Any) -> Any:
     if not any(column.smooth for column in columns_in([dists, weights])):
         return each(m, Mixture, dists, weights)
     parts = [distribution(m, part) for part in items_of(m, dists)]
-    if len({part.kind.continuous is True if is_family(part) else part.continuous for part in parts}) > 1:
+    if len(set(map(partial(_is_continuous, m), parts))) > 1:
         raise Decline("a mixture blends probabilities with densities")
     weights = Box(list, items_of(m, weights))
     categorical(m, Categorical.of, {"values": range(len(parts)), "weights": weights})
     return Box(Mixture, {"dists": Box(tuple, parts), "weights": weights})
+
+
+def _is_continuous(m: Machine, dist: Any) -> bool:
+    return realise(dist, m.worlds, np.zeros(1, np.intp))[0].continuous if is_family(dist) else dist.continuous
 
 
 def components(m: Machine, mixture: Any) -> tuple[Any, list[Any]]:

@@ -182,6 +182,13 @@ class Machine:
             if box.born < self.journals[-1].since:
                 self.journals[-1].before.setdefault(key, (box, items))
 
+    def changing_nothing(self, thunk: Thunk) -> Any:
+        self.journals.append(Journal())
+        value = thunk()
+        if self.journals.pop().before:
+            raise Decline("a generator changes what its reader may look at")
+        return value
+
     def _install(self, box: Box, items: Any) -> None:
         if box.born < self.journals[-1].since:
             self.journals[-1].before.setdefault(id(box), (box, box.items))

@@ -87,7 +87,7 @@ def each(m: Machine, function: Callable[..., Any], *args: Any, fresh: bool = Fal
     if len(columns) < len(reached) and not ATOMS.issuperset(kinds := set(map(type, results))):
         for box in reached:  # the result may be a copy of it, or hold one
             if type(box) is Box:
-                absorbed = fresh or kinds.isdisjoint((list, tuple, dict, box.kind))
+                absorbed = fresh or (kinds.isdisjoint((list, tuple, dict, box.kind)) and all(map(is_trusted, kinds)))
                 box.frozen |= not (absorbed and any(box is arg for arg in args) and _only_on_top(box, reached))
     if fresh and type(results[0]) in (list, dict):
         return spread(m, results, codes, smooth)

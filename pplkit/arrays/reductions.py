@@ -16,7 +16,7 @@ from .containers import get_item
 from .joining import form_of
 from .machine import Machine
 from .python import as_value, each, truth
-from .worlds import Column, Decline
+from .worlds import Column, Decline, Symbolic
 
 
 class Reduction(NamedTuple):
@@ -74,7 +74,7 @@ def _append(m: Machine, items: Any, item: Any) -> Any:
 
 def _insert(m: Machine, table: Box, pair: Any) -> Box:
     key, value = get_item(m, pair, 0), get_item(m, pair, 1)
-    if type(key) is Column or type(key) is Box:
+    if isinstance(key, Symbolic):
         raise Decline("a dict has different keys in different worlds")
     m.writable(table)[key] = value
     return table

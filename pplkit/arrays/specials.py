@@ -44,7 +44,7 @@ def _reducing(builtin: Any) -> Callable[..., Any]:
         key, several = keywords.get("key"), builtin in BY_KEY and len(args) > 1
         args = args if several else (readable(args[0]), *args[1:])
         lazy = type(args[0]) is Box and args[0].kind is VIEW
-        if keywords.keys() - {"key"} or (len(args) > 1 and not several) or (key is not None and builtin not in BY_KEY):
+        if keywords.keys() - {"key"} or (len(args) > 1 and not several) or (keywords and builtin not in BY_KEY):
             return call_pure(m, builtin, list(args), keywords)
         if lazy and builtin in (any, all):
             return m.engine.prelude(m, f"{builtin.__name__}_of", args[0])

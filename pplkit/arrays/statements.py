@@ -15,7 +15,7 @@ from typing import Any
 
 from ..source import Definition
 from ..values import ATOMS
-from . import calls
+from . import attributes, calls
 from .arithmetic import binary
 from .boxes import Box, Frame
 from .containers import change, get_item, items_of, iterate, set_item
@@ -24,7 +24,7 @@ from .functions import Code, Step
 from .joining import RESULT
 from .liveness import Liveness, local_names, loop_name, mentioned, own_nodes
 from .machine import ENDLESS, Machine
-from .python import is_trusted, kinds_of, truth
+from .python import kinds_of, truth
 from .scopes import Scope, Store
 from .worlds import Column, Decline
 
@@ -196,7 +196,7 @@ class Statements:
         parts = self.expression.several(
             [node.value, node.slice if isinstance(node, ast.Subscript) else ast.Constant(node.attr)]
         )
-        read, write = (get_item, set_item) if is_item else (calls.get_attribute, _set_field)
+        read, write = (get_item, set_item) if is_item else (attributes.get_attribute, attributes.set_field)
 
         def place(m: Machine, frame: Frame) -> tuple[Callable[[], Any], Callable[[Any], None]]:
             container, key = parts(m, frame)
@@ -211,6 +211,8 @@ class Statements:
             read, write = place(m, frame)
             old, operand = read(), value(m, frame)
             if type(old) is Box and old.kind is list and operator is op.add:
+                if any(hasattr(kind, "__radd__") for kind in kinds_of(operand)):  # which would go first
+                    raise Decline("an array is added to a list in place")
                 change(m, old, "extend", [operand])
                 write(old)
             elif type(old) in ATOMS or not any(
@@ -300,12 +302,3 @@ def _without_dead_code(nodes: Sequence[ast.stmt]) -> Sequence[ast.stmt]:
 
 def _fail(*_: Any) -> Any:
     raise AssertionError("the model raises an error")
-
-
-def _set_field(m: Machine, record: Any, name: str, value: Any) -> None:
-    kind = record.kind if type(record) is Box and type(record.items) is dict else dict
-    frozen = getattr(getattr(kind, "__dataclass_params__", None), "frozen", False)
-    guarded = hasattr(kind, "__slots__") or hasattr(getattr(kind, name, None), "__set__")
-    if is_trusted(kind) or frozen or isinstance(kind, str) or guarded:
-        raise Decline("the model changes an object that it did not make, or a field that is not a plain one")
-    m.writable(record)[name] = value

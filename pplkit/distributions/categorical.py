@@ -294,5 +294,5 @@ def softmax(utilities: Mapping[Any, float], alpha: float = 1) -> Categorical:
         raise ImpossibleEvidence("softmax: no option is possible. At least one needs a utility above -inf.")
     best = max(possible.values()) if alpha >= 0 else min(possible.values())
     return Categorical.from_scores(
-        list(possible), [0.0 if u == best else alpha * (u - best) for u in possible.values()]
+        snapshot(list(possible)), [0.0 if u == best else alpha * (u - best) for u in possible.values()]
     )
