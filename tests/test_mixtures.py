@@ -4,7 +4,7 @@ import pickle
 import tracemalloc
 from collections import Counter
 from itertools import pairwise
-from math import exp, fsum, log, nan
+from math import exp, fsum, log, nan, sqrt
 
 import numpy as np
 import pandas as pd
@@ -37,7 +37,8 @@ from pplkit import (
     total_variation,
 )
 from pplkit.distributions.processes import Process
-from pplkit.mixtures import gibbs
+from pplkit.mixtures import blocked, gibbs, split_merge
+from pplkit.mixtures.concentration import Concentration
 from pplkit.mixtures.problem import Problem, in_order_of_use
 from pplkit.mixtures.split_merge import split_or_merge
 from pplkit.progress import Progress
@@ -174,8 +175,11 @@ def test_the_sampler_against_the_exact_method(case):
     assert sampled.predictive().score(data[0]) == approx(exact.predictive().score(data[0]), abs=0.03)
 
 
-@pytest.mark.parametrize("move", [gibbs.sweep, split_or_merge])
-def test_each_move_alone_leaves_the_posterior_as_it_is(move):
+@pytest.mark.parametrize(("move", "at_once"), [(gibbs.sweep, 0), (split_or_merge, 0), (split_or_merge, 1)])
+def test_each_move_alone_leaves_the_posterior_as_it_is(monkeypatch, move, at_once):
+    if at_once:
+        monkeypatch.setattr(split_merge, "_FEW", 0)
+        monkeypatch.setattr(split_merge, "_SHARE_AT_ONCE", 1)
     truth, _ = brute_force(LINE[:5], 1.5, BELL)
     problem, rng = Problem(LINE[:5], 1.5, BELL), np.random.default_rng(0)
     starts = np.array(list(truth))[rng.choice(len(truth), 6000, p=list(truth.values()))]
@@ -183,6 +187,50 @@ def test_each_move_alone_leaves_the_posterior_as_it_is(move):
     assert (np.array(ends) != starts).any(axis=1).mean() > 0.2
     counts = Counter(ends)
     assert stats.chisquare([counts[labels] for labels in truth], 6000 * np.array(list(truth.values()))).pvalue > 0.001
+
+
+@pytest.mark.parametrize("case", ["line", "plane"])
+def test_blocked_passes_leave_the_posterior_as_it_is(monkeypatch, case):
+    monkeypatch.setattr(blocked, "_LEAST_POINTS", 0)
+    data, component = CASES[case][0][:5], CASES[case][1]
+    truth, _ = brute_force(data, 0.7, component)
+    problem, rng = Problem(data, 0.7, component), np.random.default_rng(0)
+    starts = np.array(list(truth))[rng.choice(len(truth), 5000, p=list(truth.values()))]
+    ends = [tuple(in_order_of_use(blocked.move_borders(problem, start, 6, rng)).tolist()) for start in starts]
+    assert (np.array(ends) != starts).any(axis=1).mean() > 0.2
+    counts = Counter(ends)
+    assert stats.chisquare([counts[labels] for labels in truth], 5000 * np.array(list(truth.values()))).pvalue > 0.001
+
+
+def test_drawn_densities_average_to_the_predictive():
+    data, component = CASES["plane"]
+    family, rng = Problem(data, 1, component).family, np.random.default_rng(0)
+    totals = np.tile(family.statistics[:2].sum(axis=0), (200_000, 1))
+    means = np.exp(family.drawn_densities(totals, rng) @ family.statistics.T).mean(axis=0)
+    expected = np.exp([component.absorb_all(data[:2]).score(point) for point in data])
+    assert means / expected == approx(2 * np.pi * np.linalg.det(component.scale) ** 0.5, rel=0.05)
+
+
+def test_splits_and_merges_of_many_points_keep_the_prior():
+    """The data say nothing, so from a draw of the CRP a split is as likely as a merge."""
+    problem, rng = Problem([0] * 100, 0.5, DirichletCategorical({0: 1})), np.random.default_rng(0)
+    opening, changes = 0.5 / (0.5 + np.arange(100)), []
+    for _ in range(1500):
+        labels = np.zeros(100, dtype=int)
+        for seated in range(1, 100):
+            labels[seated] = labels.max() + 1 if rng.random() < opening[seated] else labels[rng.integers(seated)]
+        changes.append(split_or_merge(problem, labels, rng).max() - labels.max())
+    splits, merges = changes.count(1), changes.count(-1)
+    assert splits > 100 and stats.binomtest(splits, splits + merges).pvalue > 0.001
+
+
+@pytest.mark.parametrize("kappa", [1e-12, 1e-20])
+def test_the_sampler_with_narrow_clusters_under_a_very_broad_prior(kappa):
+    component, gap = NormalGamma(0, kappa, 500, 500), sqrt(-2 * log(kappa))  # where a pair may or may not be apart
+    data = [-1e5, -1e5 + gap, 1e5, 1e5 + gap]
+    truth, _ = brute_force(data, 1, component)
+    assert 0.05 < truth[0, 1, 2, 3] < 0.5
+    assert_close(crp_mixture(data, 1, component, method="mh", samples=2000, seed=0), truth)
 
 
 def test_a_sweep_is_the_one_at_a_time_sweep(monkeypatch):
@@ -262,7 +310,7 @@ def test_an_alpha_that_cannot_be_integrated_is_refused():
         far_apart(100, LogNormal(0, 40))
     for rate in 20, 21, 22, 80:  # the least likely value listed may be at either end
         with pytest.raises(PPLError, match="rules out"):
-            far_apart(600, Poisson(rate))
+            Concentration(Poisson(rate), 600).check_reach(np.array([600]), np.array([1.0]))
 
 
 def test_a_discrete_or_fixed_alpha():
@@ -291,6 +339,15 @@ def test_the_default_finds_blobs_and_checks_its_chains():
     assert not infer(lambda: sample(clusters.predictive())[0] > 0, "prior", samples=10).exact
     with pytest.raises(PPLError, match="max_runs"):
         crp_mixture(data, max_runs=220, seed=0)
+
+
+def test_the_default_splits_large_groups_that_lie_close():
+    centres, groups = np.random.RandomState(31).uniform(-10, 10, (10, 2)), np.arange(1000) % 10
+    data = centres[groups] + np.random.default_rng(0).normal(0, 0.7, (1000, 2))
+    best = crp_mixture(data, max_runs=4000, seed=0).best()
+    found = [Counter(best[group::10]).most_common(1)[0][0] for group in range(10)]
+    apart = np.linalg.norm(centres[:, None] - centres, axis=2) > 4
+    assert not np.equal.outer(found, found)[apart].any()
 
 
 def test_the_default_sees_clusters_that_a_strong_correlation_hides():

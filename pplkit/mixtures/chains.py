@@ -11,6 +11,7 @@ import numpy as np
 from .. import estimates
 from ..account import DISAGREEMENT
 from ..errors import OutOfBudget, PPLValueError
+from .blocked import move_borders
 from .families import scores_in_each
 from .gibbs import sweep
 from .problem import Problem, in_order_of_use
@@ -20,6 +21,7 @@ CHAINS = 4
 MOST_LABELS = 300_000_000  # kept over all sweeps
 _STARTS = (1, 20, 4, 10)  # clusters
 _MOST_PROPOSALS = 12  # to split or merge, in one sweep
+_MOST_PASSES = 16  # of blocked Gibbs, before one sweep
 _PROBES = 4
 
 Report = Callable[[float], None]
@@ -31,10 +33,12 @@ class Chain:
         self.history: list[np.ndarray] = []  # the start, then the labels after each sweep
         self.watched: list[tuple[float, ...]] = []
         self.proposals = self.proposed = self.accepted = 0
+        self.passes = 1
         statistics = problem.family.statistics
         founders = statistics[rng.permutation(problem.size)[:clusters]]
         batches = np.array_split(statistics, 1 + statistics.size // 100_000)
-        nearest = [scores_in_each(problem.family, founders, batch).argmax(axis=1) for batch in batches]
+        # Rounded, so that every machine breaks ties alike.
+        nearest = [scores_in_each(problem.family, founders, batch).round(9).argmax(axis=1) for batch in batches]
         self._record(in_order_of_use(np.concatenate(nearest)))
 
     def step(self, *, tune: bool) -> None:
@@ -42,7 +46,10 @@ class Chain:
         problem, labels = self.problem, self.history[-1].astype(int)
         if tune or not self.proposals:  # enough pairs that about one shares a cluster, and so proposes a split
             self.proposals = min(round(problem.size**2 / np.square(np.bincount(labels)).sum()), _MOST_PROPOSALS)
-        labels = sweep(problem, labels, self.rng)
+        moved = move_borders(problem, labels, self.passes, self.rng)
+        if tune:  # passes pay only where many points lie on a border
+            self.passes = min(1 + int(200 * np.mean(moved != labels)), _MOST_PASSES)
+        labels = sweep(problem, moved, self.rng)
         for _ in range(self.proposals if problem.size > 1 else 0):
             before, labels = labels, split_or_merge(problem, labels, self.rng)
             self.proposed += 1

@@ -23,6 +23,8 @@ MOST_STATISTICS = 20_000_000  # over all points
 MOST_POINTS_OF_OWN = 40  # for a process of the user's own
 _WIDEST = 1e12  # a sum of squares, in the prior's units, beyond which rounding could hide a cluster's own spread
 
+_EVERY = slice(None)
+
 _lgamma = np.vectorize(lgamma, otypes=[float])
 
 
@@ -33,18 +35,23 @@ class Family:
         """The log probability of the points in each cluster, given a row of totals for each."""
         raise NotImplementedError
 
-    def log_predictive(self, totals: np.ndarray, points: np.ndarray, which: np.ndarray, sign: Any = 1) -> np.ndarray:
+    def log_predictive(self, totals: np.ndarray, points: np.ndarray, which: Any, own: Any = None) -> np.ndarray:
         """Entry (i, k) is the score of point i in cluster which[i, k], given the other points there.
 
-        `sign` is -1 wherever the cluster's totals already count the point, and otherwise 1.
+        `which` may be _EVERY cluster, for each point. `own` indexes the entries whose totals already count the point.
         """
-        changed = totals[which] + np.broadcast_to(sign, which.shape)[..., None] * points[:, None]
+        if which is _EVERY:
+            which = np.tile(np.arange(len(totals)), (len(points), 1))
+        sign = np.ones(which.shape)
+        if own is not None:
+            sign[own] = -1
+        changed = totals[which] + sign[..., None] * points[:, None]
         evidence = self.log_evidence(changed.reshape(-1, totals.shape[1])).reshape(which.shape)
         return sign * (evidence - self.log_evidence(totals)[which])
 
 
-def _dots(weights: np.ndarray, points: np.ndarray, which: np.ndarray) -> np.ndarray:
-    return np.einsum("iks,is->ik", weights.take(which, axis=0), points)
+def _dots(weights: np.ndarray, points: np.ndarray, which: Any) -> np.ndarray:
+    return points @ weights.T if which is _EVERY else np.einsum("iks,is->ik", weights.take(which, axis=0), points)
 
 
 class Gaussian(Family):
@@ -61,7 +68,7 @@ class Gaussian(Family):
         size, kappa, root = len(centre), process.kappa, np.linalg.cholesky(scale)
         points = np.array(values, dtype=float).reshape(-1, size)
         # Measuring from the data's mean, in the prior's units, keeps the sums of squares small.
-        self._origin, self._whiten, self._df = points.mean(axis=0), np.linalg.inv(root).T, df
+        self._origin, self._whiten = points.mean(axis=0), np.linalg.inv(root).T
         self.statistics = self.statistics_of(points)
         self._prior = kappa * self.statistics_of(centre).reshape(size + 1, -1) + np.diag([0.0] + [1.0] * size)
         if not self._matrices(self.statistics.sum(axis=0))[0, 1:, 1:].trace() < _WIDEST:
@@ -76,6 +83,7 @@ class Gaussian(Family):
             - counts * (size / 2 * log(pi) + np.log(root.diagonal()).sum())
         )
         self._by_size -= self._by_size[0] - df / 2 * log(kappa)
+        self._steps, self._powers = np.diff(self._by_size), (df + counts) / 2
 
     def statistics_of(self, points: np.ndarray) -> np.ndarray:
         whitened = (points.reshape(-1, len(self._origin)) - self._origin) @ self._whiten
@@ -87,15 +95,34 @@ class Gaussian(Family):
 
     def log_evidence(self, totals: np.ndarray) -> np.ndarray:
         sizes = totals[:, 0].astype(int)
-        return self._by_size[sizes] - (self._df + sizes) / 2 * np.linalg.slogdet(self._matrices(totals))[1]
+        return self._by_size[sizes] - self._powers[sizes] * np.linalg.slogdet(self._matrices(totals))[1]
 
-    def log_predictive(self, totals: np.ndarray, points: np.ndarray, which: np.ndarray, sign: Any = 1) -> np.ndarray:
-        matrices = self._matrices(totals)
+    def log_predictive(self, totals: np.ndarray, points: np.ndarray, which: Any, own: Any = None) -> np.ndarray:
+        matrices, sizes = self._matrices(totals), totals[:, 0].astype(int)
         distances = _dots(np.linalg.inv(matrices).reshape(totals.shape), points, which)
-        growth = np.log1p(np.maximum(sign * distances, 1e-15 - 1))
-        sizes = totals[:, 0].astype(int)[which]
-        change = self._by_size[sizes + sign] - self._by_size[sizes] - (self._df + sign + sizes) / 2 * growth
-        return sign * change - np.linalg.slogdet(matrices)[1][which] / 2
+        spreads = np.linalg.slogdet(matrices)[1] / 2
+        growth = np.log1p(abs(distances))  # rounding can leave a distance below 0 in a cluster that was emptied
+        scores = (self._steps[sizes] - spreads)[which] - self._powers[sizes + 1][which] * growth
+        if own is not None:
+            homes = which[own]
+            others, shrinkage = sizes[homes] - 1, np.log1p(np.maximum(-distances[own], 1e-15 - 1))
+            scores[own] = self._steps[others] - spreads[homes] + self._powers[others] * shrinkage
+        return scores
+
+    def drawn_densities(self, totals: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """A normal from each cluster's posterior. Its row times a point's statistics is an unscaled log density.
+
+        The precision's root is drawn by Bartlett's method, in the units in which the cluster's matrix is the identity.
+        """
+        roots, axes = np.linalg.cholesky(self._matrices(totals)), np.arange(len(self._origin))
+        scales = np.sqrt(rng.chisquare(2 * self._powers[totals[:, :1].astype(int)] - axes))
+        noise = rng.standard_normal((len(totals), len(axes), len(axes) + 1))
+        noise[:, :, 1:] *= axes[:, None] < axes  # the first column places the mean
+        noise[:, axes, axes + 1] = scales
+        standardise = noise @ np.linalg.inv(roots)
+        rows = (standardise.transpose(0, 2, 1) @ standardise).reshape(totals.shape) / -2
+        rows[:, 0] += np.log(scales / roots[:, axes + 1, axes + 1]).sum(axis=1)
+        return rows
 
 
 class Counting(Family):
@@ -121,10 +148,13 @@ class Counting(Family):
         counts = totals.astype(int)
         return self._log_rising[self._kind, counts[:, 1:]].sum(axis=1) - self._log_rising_totals[counts[:, 0]]
 
-    def log_predictive(self, totals: np.ndarray, points: np.ndarray, which: np.ndarray, sign: Any = 1) -> np.ndarray:
-        counts = np.vstack([totals, np.maximum(totals - 1, 0)])  # the second half leaves the point out
+    def log_predictive(self, totals: np.ndarray, points: np.ndarray, which: Any, own: Any = None) -> np.ndarray:
+        counts = totals
+        if own is not None:  # a second copy of each cluster leaves the point out
+            counts, which = np.vstack([totals, np.maximum(totals - 1, 0)]), which.copy()
+            which[own] += len(totals)
         weights = np.column_stack([-self._log_totals[counts[:, 0].astype(int)], np.log(self._alphas + counts[:, 1:])])
-        return _dots(weights, points, which + len(totals) * (sign < 0))
+        return _dots(weights, points, which)
 
 
 class Absorbing(Family):
@@ -169,8 +199,8 @@ class Independent(Family):
     def log_evidence(self, totals: np.ndarray) -> np.ndarray:
         return np.sum([part.log_evidence(totals[:, span]) for part, span in self._parts], axis=0)
 
-    def log_predictive(self, totals: np.ndarray, points: np.ndarray, which: np.ndarray, sign: Any = 1) -> np.ndarray:
-        scores = [part.log_predictive(totals[:, span], points[:, span], which, sign) for part, span in self._parts]
+    def log_predictive(self, totals: np.ndarray, points: np.ndarray, which: Any, own: Any = None) -> np.ndarray:
+        scores = [part.log_predictive(totals[:, span], points[:, span], which, own) for part, span in self._parts]
         return np.sum(scores, axis=0)
 
 
@@ -209,4 +239,4 @@ def totals_by_label(statistics: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def scores_in_each(family: Family, totals: np.ndarray, points: np.ndarray) -> np.ndarray:
     """The score of each point in each cluster, none of which has it yet."""
-    return family.log_predictive(totals, points, np.broadcast_to(np.arange(len(totals)), (len(points), len(totals))))
+    return family.log_predictive(totals, points, _EVERY)

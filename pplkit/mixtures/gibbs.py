@@ -32,7 +32,7 @@ def sweep(problem: Problem, labels: np.ndarray, rng: np.random.Generator) -> np.
         span = slice(start, end)
         points, old, guessed = statistics[span], labels[span], guesses[span]
         versions, seen = _foresee(totals, points, old, guessed)
-        chosen, had_room = _choose(problem, versions, seen, points, old, noise[: len(old)])
+        chosen, had_room = _choose(problem, versions, seen, span, old, noise[: len(old)])
         # A point that saw no empty slot could not open a cluster, so it must wait for more slots.
         stops = np.flatnonzero((chosen != guessed) | ~had_room)
         settled = int(stops[0] + had_room[stops[0]]) if len(stops) else len(old)
@@ -66,16 +66,19 @@ def _foresee(totals: np.ndarray, points: np.ndarray, old: np.ndarray, new: np.nd
 
 
 def _choose(
-    problem: Problem, versions: np.ndarray, seen: np.ndarray, points: np.ndarray, old: np.ndarray, noise: np.ndarray
+    problem: Problem, versions: np.ndarray, seen: np.ndarray, span: slice, old: np.ndarray, noise: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The slot that each point picks, and whether an empty one was on offer."""
-    rows, own = np.arange(len(old)), old[:, None] == np.arange(seen.shape[1])
-    others = versions[:, 0][seen] - own
+    rows, sizes = np.arange(len(old)), versions[:, 0]
+    own = rows, old
+    others = sizes[seen]
+    others[own] -= 1
     empty = others == 0
     # A point that is alone stands for a new cluster where it is, which spares it a needless move.
-    fresh = np.where(empty[rows, old], old, empty.argmax(axis=1))
-    had_room = empty[rows, fresh]
-    log_weights = np.log(others + empty) - 1e300 * empty
-    log_weights[rows, fresh] = problem.concentration.log_opening[seen.shape[1] - empty.sum(axis=1)]
-    log_weights += problem.family.log_predictive(versions, points, seen, 1 - 2 * own)
-    return (log_weights + noise).argmax(axis=1), had_room
+    fresh = rows, np.where(empty[own], old, empty.argmax(axis=1))
+    log_weights = np.log(others, out=np.full(others.shape, -np.inf), where=~empty)
+    log_weights += problem.family.log_predictive(versions, problem.family.statistics[span], seen, own)
+    # An emptied slot's totals hold rounding errors, which could swamp a broad prior, so they are not used.
+    occupied = seen.shape[1] - empty.sum(axis=1)
+    log_weights[fresh] = problem.concentration.log_opening[occupied] + problem.scores_alone[span]
+    return (log_weights + noise).argmax(axis=1), empty[fresh]

@@ -21,9 +21,10 @@ class Problem:
         self.family = family_of(self.columns, self.table)
         self.concentration = Concentration(alpha, self.size)
         self._log_seatings = np.append([0, 0], np.cumsum(np.log(np.arange(1, self.size))))  # (size - 1)!
-        alone = len(self.columns.parts) == 1
-        self.component: Process = self.columns.parts[0] if alone else self.columns
-        self.points = self.table.part(self.columns.places[0]) if alone else self.table.rows
+        self.scores_alone = self.family.log_evidence(self.family.statistics)  # of each point, in a new cluster
+        single = len(self.columns.parts) == 1
+        self.component: Process = self.columns.parts[0] if single else self.columns
+        self.points = self.table.part(self.columns.places[0]) if single else self.table.rows
 
     def cluster_scores(self, totals: np.ndarray) -> np.ndarray:
         """Each cluster's factor in the probability of a partition and the data. The only other factor is V(k)."""
