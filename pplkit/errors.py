@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import warnings
 from collections.abc import Iterable
 from types import FrameType, TracebackType
 
@@ -96,6 +97,12 @@ def user_place() -> Place:
     while is_ours(frame) and frame.f_back:
         frame = frame.f_back
     return frame, frame.f_lasti, frame.f_lineno
+
+
+def warn(message: str) -> None:
+    """At the user's line."""
+    frame, _, line = user_place()
+    warnings.warn_explicit(message, UserWarning, frame.f_code.co_filename, line)
 
 
 def describe(place: Place) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import copy
 import heapq
-import warnings
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -21,7 +20,7 @@ from .distributions import Categorical, Distribution, checks
 from .distributions.base import Outcome
 from .distributions.formulas import log_sum, tidied
 from .distributions.moments import moment
-from .errors import ImpossibleEvidence, PPLRuntimeError, PPLTypeError, PPLValueError, nearest, user_place
+from .errors import ImpossibleEvidence, PPLRuntimeError, PPLTypeError, PPLValueError, nearest, warn
 from .names import Names, result_names
 from .runtime import Run, current
 from .stack import deep_stack
@@ -212,8 +211,7 @@ class Posterior(Distribution):
             run.fail(PPLRuntimeError(message))
         if not run.inference.root.warned:
             run.inference.root.warned = True
-            frame, _, line = user_place()
-            warnings.warn_explicit(message + " It counts as impossible.", UserWarning, frame.f_code.co_filename, line)
+            warn(message + " It counts as impossible.")
 
     def prob(self, value: Any = _UNSET, *, where: Callable[[Any], Any] | None = None) -> float:
         """The probability of a value, or that a function of the value is true."""

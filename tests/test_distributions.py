@@ -201,3 +201,8 @@ def test_categorical_adds_the_weights_of_equal_values(pairs):
     values, weights = zip(*pairs, strict=True)
     dist = ppl.Categorical(values, weights)
     assert [dist.prob(k) for k in range(5)] == close(list(np.bincount(values, weights, 5) / sum(weights)))
+
+
+def test_summaries_too_large_for_a_float_are_infinite():
+    vague = ppl.LogNormal(0, 100)
+    assert vague.mean() == vague.var() == vague.quantile(1 - 1e-15) == float("inf")

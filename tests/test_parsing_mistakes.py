@@ -16,8 +16,8 @@ from pplkit.grammars import Grammar
         ("they eat fish.", "word 'fish.'. Did you mean 'fish'"),
         ("they eat with forks", "start a sentence with 'they eat', but word 3 is 'with'. It expects 'fish'"),
         ("they eat fish with", "'they eat fish with', but the sentence ends there"),
-        ("eat", "fails at the start"),
-        ("", "fails at the start, but the sentence ends there"),
+        ("eat", "No sentence starts with 'eat'"),
+        ("", "an empty sentence. It expects"),
     ],
 )
 def test_no_parse_is_explained(sentence, message):

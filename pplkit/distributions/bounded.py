@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import exp, expm1, inf
+from math import expm1, inf
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import PPLTypeError
 from .checks import finite, positive
 from .continuous import ALMOST_ONE, HUGE, TINY, Continuous, Normal
-from .formulas import clip, lgamma, log, log_beta, special, xlog1my, xlogy
+from .formulas import clip, exp_or_inf, lgamma, log, log_beta, special, xlog1my, xlogy
 
 
 class Positive(Continuous):
@@ -48,10 +48,10 @@ class LogNormal(Positive):
         return self._inside(np.exp(clip(self._logarithm.from_noise(z), -709, 709)))
 
     def mean(self) -> float:
-        return exp(self._mu + self._sigma**2 / 2)
+        return exp_or_inf(self._mu + self._sigma**2 / 2)
 
     def var(self) -> float:
-        return expm1(self._sigma**2) * self.mean() ** 2
+        return -expm1(-(self._sigma**2)) * exp_or_inf(2 * self._mu + 2 * self._sigma**2)
 
     def entropy(self) -> float:
         return self._logarithm.entropy() + self._mu
@@ -66,7 +66,7 @@ class LogNormal(Positive):
         return self._logarithm.cdf(log(x))
 
     def _quantile(self, q: float) -> float:
-        return exp(self._logarithm.quantile(q))
+        return exp_or_inf(self._logarithm.quantile(q))
 
 
 class Beta(Continuous):

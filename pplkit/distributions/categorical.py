@@ -5,7 +5,7 @@ from __future__ import annotations
 from bisect import bisect_left, bisect_right
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
-from math import exp, fsum, inf, log
+from math import exp, fsum, inf
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..errors import ImpossibleEvidence, PPLTypeError, PPLValueError
 from ..values import ATOMS, fields, freeze, show, snapshot
 from . import checks
 from .base import Distribution, Outcome
-from .formulas import log_add, log_sum, normal_cdf, safe_log
+from .formulas import log, log_add, log_sum, normal_cdf
 from .moments import moment, require_numbers
 
 RARE = 0.01  # of an equal share
@@ -72,7 +72,7 @@ class Categorical(Distribution):
             weights = _listed("weights", weights)
             if len(weights) != len(values):
                 raise PPLValueError(f"Categorical: there are {len(values)} values but {len(weights)} weights.")
-            self._merge(values, [safe_log(checks.positive(self, "a weight", w, or_zero=True)) for w in weights])
+            self._merge(values, [log(checks.positive(self, "a weight", w, or_zero=True)) for w in weights])
         elif type(values) is range or _are_plainly_distinct(values):
             self._values = values[:]
             self._scores = self._positions = self._cumulative = self._identities = self._key = None

@@ -14,7 +14,7 @@ from .base import Distribution, Outcome, Scalar
 from .categorical import Categorical
 from .continuous import Continuous
 from .discrete import Counts
-from .formulas import clip, log_add, normal_cdf, safe_log
+from .formulas import clip, log, log_add, normal_cdf
 from .vectors import Multinomial, Vector
 
 
@@ -130,7 +130,7 @@ class ScipyCounts(ScipyScalar, Counts):
 
     def _log_tail(self, start: int, score: float, direction: int) -> float:
         beyond = self._frozen.sf(start) if direction > 0 else self._frozen.cdf(start - 1)
-        return log_add(score, safe_log(float(beyond)))
+        return log_add(score, log(float(beyond)))
 
     def _log_density(self, x: Any) -> float:
         return float(self._frozen.logpmf(x))

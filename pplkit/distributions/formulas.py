@@ -22,7 +22,8 @@ def log(x: Any) -> Any:
     return np.log(x) if type(x) is ndarray else math.log(x) if x > 0 else -inf
 
 
-safe_log = log  # for modules that also use math's, which refuses 0
+def exp_or_inf(x: float) -> float:
+    return exp(x) if x < 709.78 else inf
 
 
 def log1p(x: Any) -> Any:

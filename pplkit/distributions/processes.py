@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from math import fsum, inf, lgamma, log, pi
+from math import fsum, inf, lgamma, pi
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from . import checks
 from .categorical import Categorical
 from .continuous import StudentT
 from .discrete import Bernoulli
-from .formulas import safe_log
+from .formulas import log
 from .multivariate_t import MultivariateStudentT, point
 from .process_base import Formula, Process
 
@@ -72,7 +72,7 @@ class CRP(Formula):
         return self._log_share(self._counts.get(x if type(x) is int else _label(self, x), 0))
 
     def _log_share(self, count: int) -> float:
-        return safe_log((count or self._alpha) / (self._customers + self._alpha)) if self._customers else 0.0
+        return log((count or self._alpha) / (self._customers + self._alpha)) if self._customers else 0.0
 
     def after(self, x: Any) -> CRP:
         table = x if type(x) is int else _label(self, x)
@@ -100,7 +100,7 @@ def _first_unused(tables: Any) -> int:
 
 @lru_cache(maxsize=1024, typed=True)  # the runs of a mixture meet the same few seatings again and again
 def _next_table(alpha: float, counts: tuple[int, ...], *tables: Any) -> Categorical:
-    log_weights = [*map(log, counts), safe_log(alpha) if counts else 0.0]
+    log_weights = [*map(log, counts), log(alpha) if counts else 0.0]
     return Categorical.from_scores([*tables, _first_unused(set(tables))], log_weights)
 
 
@@ -176,7 +176,7 @@ class DirichletCategorical(Formula):
         return Categorical.from_scores(list(self._alphas), map(log, self._alphas.values()))
 
     def score(self, x: Any) -> float:
-        return safe_log(self._alphas.get(_label(self, x), 0)) - log(self._total)
+        return log(self._alphas.get(_label(self, x), 0)) - log(self._total)
 
     def after(self, x: Any) -> DirichletCategorical:
         score = self.score(x)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from math import exp, fsum, inf, log
 from typing import Any
@@ -12,7 +11,7 @@ import numpy as np
 from ..distributions import Distribution, checks, formulas
 from ..distributions.base import Outcome
 from ..distributions.formulas import log_sum
-from ..errors import PPLRecursionError, PPLTypeError, PPLValueError, user_place
+from ..errors import PPLRecursionError, PPLTypeError, PPLValueError, warn
 from ..progress import Progress
 from ..values import show
 from .derivations import Derivations, SizedDerivations, by_their_heads, heads_below
@@ -215,8 +214,3 @@ def listing(ranked: Iterator[Outcome], count: float, what: str, advice: str) -> 
 
 class TooMany(PPLValueError):
     """The trees cannot be listed."""
-
-
-def warn(message: str) -> None:
-    frame, _, line = user_place()
-    warnings.warn_explicit(message, UserWarning, frame.f_code.co_filename, line)

@@ -13,10 +13,9 @@ from typing import Any
 import numpy as np
 
 from ..distributions import checks
-from ..errors import PPLError, PPLRuntimeError, PPLTypeError, PPLValueError
+from ..errors import PPLError, PPLRuntimeError, PPLTypeError, PPLValueError, warn
 from ..values import fields, freeze, leaves, show, snapshot
 from . import guards
-from .base import warn
 from .guards import FAILED
 from .likelihoods import EXACT, Gaussian, Match, gaussian_noise, noisy_match
 from .programs import Program, ProgramGrammar

@@ -159,7 +159,8 @@ class Grammar(TreeDistribution):
         return words
 
     def _no_parse(self, words: tuple[str, ...]) -> ImpossibleEvidence:
-        prefixes, opening = Prefixes(Chart(self._form, words)), f"The grammar cannot parse {show(' '.join(words))!r}"
+        prefixes = Prefixes(Chart(self._form, words))
+        opening = f"The grammar cannot parse {repr(show(' '.join(words))) if words else 'an empty sentence'}"
         viable = prefixes.viable()
         if self._sized and viable == len(words) and (prefixes.chart.log_total > -inf or self._is_too_long(words)):
             return ImpossibleEvidence(f"{opening} within max_nodes={self.max_nodes}. Raise it, or leave it out.")
@@ -167,10 +168,11 @@ class Grammar(TreeDistribution):
         expected = ", ".join("the end" if word is None else repr(word) for word in likely[:6])
         prefix = " ".join(["..."] * (viable > 12) + list(words[:viable][-12:]))
         found = f"word {viable + 1} is {words[viable]!r}" if viable < len(words) else "the sentence ends there"
-        where = f"It can start a sentence with {prefix!r}" if viable else "It fails at the start"
-        return ImpossibleEvidence(
-            f"{opening}. {where}, but {found}. It expects {expected}{', ...' * (len(likely) > 6)}."
-        )
+        if viable:
+            where = f" It can start a sentence with {prefix!r}, but {found}."
+        else:
+            where = f" No sentence starts with {words[0]!r}." if words else ""
+        return ImpossibleEvidence(f"{opening}.{where} It expects {expected}{', ...' * (len(likely) > 6)}.")
 
     def _is_too_long(self, words: tuple[str, ...]) -> bool:
         return self._prefixes(words).viable() < len(words)
