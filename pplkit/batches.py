@@ -19,6 +19,7 @@ class Batch(NamedTuple):
     choices: float = 0.0  # in an average run
     rounds: int = 0  # how often a choice came after fresh evidence
     lineages: Sequence[np.ndarray] = ()  # after resampling: each one's ancestor in each generation, oldest first
+    may_be_rare: bool = True  # for a filter: False if no flip or table had a fixed, rare outcome
 
 
 def listed(rows: Any, log_weights: Any, values: list[Any]) -> Batch:

@@ -90,9 +90,8 @@ def with_inner_error(found: Diagnostics, values: Sequence[Any], weights: np.ndar
     """An answer that rests on other samples shares their error, however many of its own it has."""
     with np.errstate(all="ignore"):
         spread = _largest([weights @ (x - weights @ x) ** 2 for x in components(values)])
-    return Diagnostics(
-        min(inner_ess, found.ess or inf), ((found.mcse or 0) ** 2 + spread / inner_ess) ** 0.5, found.rhat
-    )
+    error = ((found.mcse or 0) ** 2 + spread / inner_ess) ** 0.5
+    return Diagnostics(min(inner_ess, found.ess or inf), error or None, found.rhat)  # one value shows no error
 
 
 def of_chains(values: Sequence[Any], chains: int) -> Diagnostics:

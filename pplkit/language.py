@@ -33,7 +33,7 @@ def sample(dist: Any, *, guide: Any = None, proposal: Callable[[Any], Any] | Non
     if guide is None and proposal is None:
         return dist.sample()
     hinted, run = Hinted(dist, guide, proposal), current.get()
-    if run is None or not run.takes_hints or not getattr(dist, "exact", True):
+    if run is None or not (run.takes_hints and run.inference.chosen_by_user) or not getattr(dist, "exact", True):
         return dist.sample()
     value = choose(hinted)
     if guide is not None:

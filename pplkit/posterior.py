@@ -199,6 +199,8 @@ class Posterior(Distribution):
         self.inform(run)
         if score == -inf and run is not None:
             self._report_unseen(x, run)
+        elif run is not None and self.ess:
+            run.note_sampled_score(self, freeze(x), score)
         return score
 
     def _report_unseen(self, x: Any, run: Run) -> None:
@@ -354,6 +356,8 @@ class Posterior(Distribution):
         account = replace(self.account, chains=None, chain_states=None)
         if account.log_evidence is not None:
             account = replace(account, log_evidence=account.log_evidence + share)
+        if account.inner_ess:
+            account = replace(account, inner_ess=max(1.0, account.inner_ess * exp(share)))
         if account.error_bound:
             account = replace(account, error_bound=exp(min(0.0, log(account.error_bound) - share)))
         # What is left of the chains is no longer a chain, but long stretches of them are still nearly independent.

@@ -6,12 +6,13 @@ An algorithm is a kind of `Run` that answers in its own way, and a loop that exe
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
-from math import inf
+from math import exp, inf
 from typing import Any, NoReturn, Protocol
 
 import numpy as np
@@ -51,6 +52,7 @@ class Run:
     heeds_evidence = True
     takes_hints = False  # guide= and proposal=, which can always be ignored
     log_weight = 0.0
+    weight_variance = 0.0  # of the log weight
     factors = 0
     result: Any = None
     finished = abandoned = False
@@ -58,7 +60,8 @@ class Run:
     rejected_at: Place | None = None
     unseen: tuple[Any, Any] | None = None  # a distribution, and an observed value that it cannot give
     variant = 0  # runs with the same variant give the same seeds to the inferences nested in them
-    nested = 0
+    nested = tables = 0
+    pins: Any = None  # see pins.py
 
     def __init__(self, inference: Any) -> None:
         self.inference = inference
@@ -76,6 +79,13 @@ class Run:
                 self.reject()
         if self.factors > MAX_FACTORS:
             self.fail(_endless(f"{MAX_FACTORS:,} observations"))
+
+    def note_sampled_score(self, posterior: Any, value: Hashable, log_probability: float) -> None:
+        """A probability counted from samples is rough, and its error counts again with each use."""
+        uses = self.memory.setdefault(("scored", id(posterior)), Counter())
+        inverse = exp(min(-log_probability, 50))
+        self.weight_variance += ((2 * uses[value] + 1) * inverse - 2 * uses.total() - 1) / posterior.ess
+        uses[value] += 1
 
     def reject(self) -> NoReturn:
         self.log_weight = -inf  # stays so, even if a bare `except:` swallows the Halt
@@ -131,6 +141,8 @@ def choose(dist: Drawable) -> Any:
     run = current.get()
     if run is None:
         return dist.draw(_stream())
+    if run.pins:
+        dist = run.pins.applied(run, dist)
     value = run.choose(dist)
     run.choices.append((dist, value))
     if len(run.choices) > MAX_CHOICES:

@@ -22,6 +22,7 @@ from pplkit import (
     mem,
     normal,
     observe,
+    observe_all,
     uniform,
 )
 
@@ -200,6 +201,53 @@ def hmm_with_unknown_rates():
         state = state if flip(stay) else not state
         observe(Bernoulli(right if state else 1 - right), report)
     return stay if state else -stay
+
+
+def log_marginal(data, design, prior_sd):
+    """The exact evidence for a linear model with noise of sd 1."""
+    design = np.reshape(design, (len(data), -1))
+    return stats.multivariate_normal(cov=prior_sd**2 * design @ design.T + np.eye(len(data))).logpdf(data)
+
+
+def first_of_two(log_first, log_second):
+    return moments(np.array([log_first, log_second]), np.array([1, 0]))
+
+
+GROUPS = [[0.85 * mean + 1.4 * math.sin(7 * i + mean) for i in range(10)] for mean in (0, 1.1, 2, 0.2, 1.8)]
+POOLED = np.ravel(GROUPS)
+
+
+@hard(lambda: first_of_two(log_marginal(POOLED, np.eye(5).repeat(10, 0), 10), log_marginal(POOLED, np.ones(50), 10)))
+def groups_differ():
+    shared = normal(0, 10)
+    differ = flip()
+    for group in GROUPS:
+        observe_all(Normal(normal(0, 10) if differ else shared, 1), group)
+    return differ
+
+
+DOSES = np.linspace(-2, 2, 20).tolist()
+RESPONSES = [0.58 + 0.54 * dose + 1.4 * math.sin(5 * i) for i, dose in enumerate(DOSES)]
+
+
+@hard(lambda: first_of_two(log_marginal(RESPONSES, np.vander(DOSES, 2), 30), stats.norm.logpdf(RESPONSES).sum()))
+def line_or_nothing():
+    related = flip()
+    intercept, slope = (normal(0, 30), normal(0, 30)) if related else (0, 0)
+    for dose, response in zip(DOSES, RESPONSES, strict=True):
+        observe(Normal(intercept + slope * dose, 1), response)
+    return related
+
+
+SORTED = [0.0] * 25 + [1.0] * 27
+
+
+@hard(lambda: first_of_two(*(stats.norm.logpdf(SORTED, mean, 0.5**0.5).sum() for mean in (1, 0))))
+def sorted_evidence():
+    high = flip()
+    for reading in SORTED:
+        observe(Normal(normal(1 if high else 0, 0.5), 0.5), reading)
+    return high
 
 
 @hard(lambda: (2.170433, 0.786151))  # by the Kalman filter

@@ -17,7 +17,7 @@ from ..distributions.independent import Independent
 from ..distributions.process_base import Process
 from ..posterior import Posterior
 from .arithmetic import mathematical, numbers
-from .boxes import Box, Closure, inside, realise
+from .boxes import Box, Closure, columns_in, inside, realise
 from .containers import is_sequence, items_of
 from .decks import as_deck
 from .families import built, categorical, components, distribution, entries, score, score_all
@@ -27,6 +27,7 @@ from .python import each, is_trusted, kinds_of, truth
 from .tables import Tables
 from .worlds import Column, Decline, Extinct, Worlds, group, pack
 
+_RARE = 0.01
 _TRUTHS = np.array([False, True])
 
 
@@ -57,9 +58,14 @@ def sample(m: Machine, dist: Any) -> Any:
     lists = m.exact and (kind is Bernoulli or not m.summing)
     if getattr(kind, "batched", False) and kind is not Multinomial:
         formula = built(m, dist) if type(dist) is Box else dist
+        if kind is Bernoulli and (position := m.pinned(2)) is not None:
+            m.weigh(formula.score_each(bool(position)) + log(2))
+            return bool(position)
+        if kind is Bernoulli and m.particles and not any(column.smooth for column in columns_in([dist])):
+            m.met_rare |= abs(formula.rarest()) < _RARE
         return _enumerated(m, dist, formula) if lists else _drawn(m, formula)
     if type(dist) is Column and type(dist.table) is Tables:
-        return _from_tables(m, dist.table, dist.read(m.worlds))
+        return _from_tables(m, dist.table, dist.read(m.worlds), alike=dist.smooth)
     dist = each(m, lambda same: same, dist) if type(dist) is Box else dist
     codes, dists = None, [dist]
     if type(dist) is Column:
@@ -71,7 +77,7 @@ def sample(m: Machine, dist: Any) -> Any:
         m.make_room(m.worlds.size * len(dist._values))
     if all(type(one) in (Categorical, Posterior) for one in dists):
         reused = any(type(one) is Posterior and one.account.has_continuous_choice for one in dists)
-        return _from_tables(m, _tables_for(m, dists), codes, reused=reused)
+        return _from_tables(m, _tables_for(m, dists), codes, alike=codes is None, reused=reused)
     if all(isinstance(one, Process) for one in dists):
         return sample(m, each(m, lambda process: process.predictive(), dist))
     if type(dist) is Column:
@@ -89,7 +95,7 @@ def hinted_sample(m: Machine, dist: Any, *, guide: Any = None, proposal: Any = N
     dist, guide = distribution(m, dist), distribution(m, guide)
     examples = [realise(one, m.worlds, np.zeros(1, np.intp))[0] for one in (dist, guide)]
     Hinted(examples[0], examples[1], None)  # raises if they do not match
-    if not m.guided or m.exact:
+    if not (m.guided and m.engine.inference.chosen_by_user) or m.exact:
         return sample(m, dist)
     if not all(one.continuous for one in examples) and type(examples[0]) is not type(examples[1]):
         raise Decline("a discrete guide is of another kind than its distribution")
@@ -170,7 +176,13 @@ def _tables_for(m: Machine, dists: list[Any]) -> Tables:
     return m.engine.tables[key][0]
 
 
-def _from_tables(m: Machine, tables: Tables, which: np.ndarray | None, *, reused: bool = False) -> Any:
+def _from_tables(m: Machine, tables: Tables, which: np.ndarray | None, *, alike: bool, reused: bool = False) -> Any:
+    """`alike` means that the values are in the order of each world's own distribution."""
+    if (position := m.pinned(len(tables.values) if alike else inf)) is not None:
+        m.weigh(tables.scores[0 if which is None else which, position] + log(len(tables.values)))
+        return tables.values[position]
+    if m.particles and (which is None or not alike):
+        m.met_rare |= tables.rarest < _RARE
     if m.exact:
         positions = _branch_out(m, tables.scores[0] if which is None else tables.scores, which)
     else:
@@ -247,6 +259,8 @@ def choice(m: Machine, values: Any, weights: Any = None) -> Any:
     reached = inside([values])
     if weights is None and len(reached) > 1 and is_sequence(values) and (deck := as_deck(m, values.items)):
         positions = sample(m, Categorical.of(range(len(values.items))))
+        if type(positions) is int:
+            return values.items[positions]
         return deck._replace(codes=deck.codes[m.worlds.rows_in(worlds)]).at(m, positions.read(m.worlds))
     if is_sequence(values) and any(type(part) is Closure or getattr(part, "smooth", False) for part in reached):
         # Equal values merge into the first of them, which makes no difference if they are of one type.

@@ -47,6 +47,9 @@ class Tripwire(Run):
     def factor(self, log_weight: float) -> None:
         raise Decline("a library call weighs evidence")
 
+    def note_sampled_score(self, *_: Any) -> None:
+        raise Decline("the model scores a value under a sampled posterior")
+
 
 @lru_cache(maxsize=512)
 def _compiled(node: Definition) -> Code:
@@ -189,9 +192,8 @@ class ArrayEngine:
                 self._tally_reuse(m, log_weights if m.noise is None else np.zeros(len(rows)))
             lineages = [m.worlds.rows_in(generation) for generation in m.generations[-LINEAGES:]]
             results = _results(result, m.worlds)
-        return Batch(
-            rows, log_weights, results, m.choices / m.root.size, m.rounds, [rows, *lineages] if lineages else ()
-        )
+        lineages = [rows, *lineages] if m.generations else []
+        return Batch(rows, log_weights, results, m.choices / m.root.size, m.rounds, lineages, m.met_rare)
 
     def _tally_reuse(self, m: Machine, log_weights: np.ndarray) -> None:
         for column in m.reused if m.weighs_reused else ():

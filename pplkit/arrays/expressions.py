@@ -238,7 +238,7 @@ class Expressions:
         values, functions = [self(name) for name in names], [self(name) for name in {n.id: n for n in flips}.values()]
 
         def check(m: Machine, frame: Frame) -> bool:
-            if flips and m.exact and m.worlds.size > _MANY_WORLDS:
+            if flips and (m.engine.inference.pins or (m.exact and m.worlds.size > _MANY_WORLDS)):
                 return False
             try:
                 for function in functions:

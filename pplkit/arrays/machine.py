@@ -45,7 +45,7 @@ class Machine:
     particles = 0  # how many to resample to; 0 for none
     nesting = 0  # how many inferences deep
     nested_since = -2  # by the clock, when the innermost of those began
-    forks = draws = choices = rounds = cuts = turns = 0
+    forks = draws = choices = rounds = cuts = turns = tables = 0
     plain_cost = 0  # about how many steps the plain engine would have taken
     offset = 0  # of these worlds among the rows of the noise
     fresh_evidence = weighs_reused = False
@@ -54,6 +54,7 @@ class Machine:
     tail = -inf  # under enumeration, endless branches are cut off below this log mass
     log_lost = -inf
     log_reach = 0.0  # a bound on the weight that a call under way has set aside
+    met_rare = False  # in a filter, whether a flip or table had a rare outcome
     heavy = False  # whether any evidence had a weight above 1
 
     def __init__(self, engine: Any, size: int) -> None:
@@ -135,11 +136,18 @@ class Machine:
             if self.particles:
                 self._resample(self.worlds.size if self.forks else self.particles)
 
+    def pinned(self, size: float) -> int | None:
+        """Count a flip or a table, and give its pinned outcome if it has one. In a branch, worlds would count apart."""
+        if self.nesting:
+            return None
+        pins, self.tables = self.engine.inference.pins, self.tables + 1
+        return pins and pins.position(self.tables - 1, inf if self.forks else size, self.line)
+
     def _resample(self, size: int) -> None:
         weights = self.weights()
         if worth(np.exp(weights - np.maximum.reduce(weights))) < size / 2:
-            if not self.forks:
-                self.generations.append(self.worlds)
+            if not self.forks or not self.generations:  # a branch's worlds cannot be traced once it is joined
+                self.generations.append(self.root if self.forks else self.worlds)
             self.worlds = Worlds(self.worlds, resample(weights, size, self.engine.inference.rng))
             self.weight = log_sum(weights) - log(size)
 

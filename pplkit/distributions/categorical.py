@@ -28,12 +28,13 @@ class Categorical(Distribution):
     (['green', 'blue'], 0.75)
     """
 
-    __slots__ = ("_cumulative", "_identities", "_key", "_positions", "_scores", "_values")
+    __slots__ = ("_cumulative", "_identities", "_key", "_positions", "_rarity", "_scores", "_values")
     _values: Sequence[Any]
     _scores: list[float] | None  # log probabilities; None when all are equal
     _positions: dict[Hashable, int] | None  # this and the rest are worked out on first use
     _cumulative: list[float] | None
     _identities: dict[int, int] | None
+    _rarity: tuple[float, list[float], list[float]] | None
     _key: Hashable
 
     def __init__(self, values: Iterable[Any], weights: Iterable[float] | None = None) -> None:
@@ -75,7 +76,7 @@ class Categorical(Distribution):
             self._merge(values, [log(checks.positive(self, "a weight", w, or_zero=True)) for w in weights])
         elif type(values) is range or _are_plainly_distinct(values):
             self._values = values[:]
-            self._scores = self._positions = self._cumulative = self._identities = self._key = None
+            self._scores = self._positions = self._cumulative = self._rarity = self._identities = self._key = None
         else:
             self._merge(values, [0.0] * len(values))
 
@@ -95,7 +96,7 @@ class Categorical(Distribution):
             raise PPLValueError("Categorical: at least one weight must be above 0.")
         total = log_sum(scores)
         self._values, self._scores, self._positions = kept, [score - total for score in scores], positions
-        self._cumulative = self._identities = self._key = None
+        self._cumulative = self._rarity = self._identities = self._key = None
 
     def position(self, value: Any) -> int | None:
         """Where the value stands in the support, if it does."""
@@ -129,15 +130,25 @@ class Categorical(Distribution):
         return self._values[bisect_right(self._cumulative, rng.random() * self._cumulative[-1])]
 
     def rarest(self) -> float:
-        return 1.0 if self._scores is None else exp(min(self._scores))
+        return 1.0 if self._scores is None else self._by_rarity()[0]
+
+    def _by_rarity(self) -> tuple[float, list[float], list[float]]:
+        """The least probability, and running totals over the rare values and over the others."""
+        if self._rarity is None:
+            probabilities = list(map(exp, self.scores()))
+            least, limit = min(probabilities), RARE / len(probabilities)
+            rare = list(accumulate([p * (p < limit) for p in probabilities])) if least < limit else [0.0]
+            self._rarity = least, rare, list(accumulate([p * (p >= limit) for p in probabilities]))
+        return self._rarity
 
     def from_noise(self, z: Any) -> Any:
+        """`positions_from_noise`, for one z at a time."""
+        u = normal_cdf(z)
         if self._scores is None:
-            return self._values[min(int(normal_cdf(z) * len(self._values)), len(self._values) - 1)]
-        probabilities = list(map(exp, self._scores))
-        if min(probabilities) < RARE / len(probabilities):
-            return self._values[positions_from_noise(np.array([probabilities]), np.array([z]))[0]]
-        return self._values[bisect_right(list(accumulate(probabilities[:-1])), normal_cdf(z))]
+            return self._values[min(int(u * len(self._values)), len(self._values) - 1)]
+        _, rare, common = self._by_rarity()
+        totals, u = (rare, z * 2**20 % 1) if u < rare[-1] else (common, (u - rare[-1]) / (1 - rare[-1]))
+        return self._values[bisect_right(totals, min(u, 1 - 1e-15) * totals[-1])]
 
     def score(self, x: Any) -> float:
         position = self.position(x)

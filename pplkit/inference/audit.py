@@ -38,6 +38,7 @@ class Replay(Run):
     def __init__(self, original: Run) -> None:
         super().__init__(original.inference)
         self.script, self.variant = original.choices, original.variant
+        self.pins = original.pins
         self.heeds_evidence, self.takes_hints = original.heeds_evidence, original.takes_hints
 
     def choose(self, dist: Distribution) -> Any:

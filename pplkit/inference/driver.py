@@ -19,6 +19,7 @@ from ..distributions.formulas import log_add
 from ..errors import ImpossibleEvidence, OutOfBudget, PPLTypeError, PPLValueError, describe, user_traceback
 from ..estimates import worth
 from ..memory import check_sharing
+from ..pins import Pins
 from ..posterior import Posterior
 from ..progress import Progress
 from ..runtime import Reliance, Run, checked_seed, current, fresh_seed
@@ -43,6 +44,8 @@ class Inference(Budget):
     declined: str | None = None  # why the array engine did
     fraction = 0.0  # of a task that is not counted in runs
     request: Any = None
+    pins: Pins | None = None
+    scores_samples = False  # whether a run's weight came from a sampled posterior's probabilities
     executor: Any = None
     _calls = _variant = 0
     _watch: RandomnessWatch | None = None
@@ -55,6 +58,7 @@ class Inference(Budget):
         self.root: Inference = self.parent.inference.root if self.parent else self
         self.reliance = Reliance()
         self.rejections: Counter[Hashable] = Counter()
+        self._variances: list[tuple[float, float]] = []  # each run's log weight, and the variance of that
         self._reuse: dict[int, dict[int, float]] = {}
         self._rejected: dict[Hashable, Any] = {}  # the latest run that each line rejected
         self.task: tuple[str, Callable[[], float]] = ("Working", self.spent)  # for the progress bar
@@ -103,7 +107,7 @@ class Inference(Budget):
             raise
 
     def on_best_engine(self, algorithm: Callable[[Engine], T]) -> T:
-        self._reuse.clear()  # of an enumeration that was given up
+        self._forget_tallies()  # of an enumeration that was given up
         if self.arrays is not None:
             try:
                 self.declined = None
@@ -120,7 +124,11 @@ class Inference(Budget):
         self.runs = self.survivors = 0
         self._steps_before = self.steps
         self.rejections.clear()
+        self._forget_tallies()
+
+    def _forget_tallies(self) -> None:
         self._reuse.clear()
+        self._variances.clear()
 
     def hide_progress(self) -> None:
         self._progress = Progress(delay=inf)
@@ -143,6 +151,7 @@ class Inference(Budget):
     def execute(self, run: Run) -> bool:
         """Run the model once, and say whether the run survived its evidence."""
         self.runs += 1
+        run.pins = self.pins
         if self._watch is None and self.parent is None:
             self._watch = RandomnessWatch(self.call[0])
         try:
@@ -166,7 +175,13 @@ class Inference(Budget):
         self.show_progress()
         return survived
 
+    def leans_on_samples(self) -> bool:
+        return self.scores_samples or bool(self.reliance.sampled_tables)
+
     def tally_reuse(self, run: Run, log_weight: float) -> None:
+        if self.reliance.approximate:
+            self._variances.append((log_weight, run.weight_variance))
+            self.scores_samples |= run.weight_variance > 0
         for dist, value in run.choices if self.reliance.sampled_tables else ():
             if id(dist) in self.reliance.sampled_tables:
                 self.tally(dist, [dist.position(value)], [log_weight])
@@ -180,7 +195,7 @@ class Inference(Budget):
 
     def tallying_afresh(self, evaluate: Callable[[], T]) -> T:
         """For runs from noise that already stand for the posterior, each as much as any other."""
-        self._reuse.clear()
+        self._forget_tallies()
         self.at_the_posterior = True
         try:
             return evaluate()
@@ -191,6 +206,10 @@ class Inference(Budget):
         tallies = [np.array(list(tally.values())) for tally in self._reuse.values()]
         reused = [worth(np.exp(t - t.max())) for t in tallies if method != "prior"]
         least = min([self.reliance.ess, *reused]) if len(self.reliance.sampled_tables) < 10 else self.reliance.ess
+        if self.scores_samples and self._variances:
+            log_weights, variances = np.transpose(self._variances)
+            variance = np.average(variances, weights=np.exp(log_weights - log_weights.max()))
+            least = min(least, 1 / float(variance.clip(1e-12, 1)))
         return least if least < inf else None
 
     def forward(self, run: Run) -> bool:

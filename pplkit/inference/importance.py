@@ -45,9 +45,20 @@ class Population:
         best, total = log_weights.max(initial=-inf), log_sum(log_weights)
         beyond = (scouts.tilts < -log(max(20, 3 * self.tried / scouts.noise.size) / 2)) & (fits > best + 1e-6)
         found = log_sum((fits + scouts.tilts)[beyond]) - log(scouts.noise.size)
-        # Even a healthy sample misses about as much as its heaviest run holds. A guided one reaches rare runs too.
+        # Even a healthy sample misses about as much as its heaviest run holds. A guided one may reach rare runs too.
+        if self.inference.guided and self.falls_below(scouts, 1.1 + 8 / max(self.ess(), 1) ** 0.5):
+            return True
         share += 3 * self.inference.guided
         return found > (total - log(self.tried) + log(share + 8 * exp(best - total)) if total > -inf else -inf)
+
+    def falls_below(self, scouts: Survey, ratio: float) -> bool:
+        """Whether the scouts' own estimate of the evidence is surely more than so many times this one."""
+        log_weights = scouts.batch.log_weights + scouts.tilts
+        if not len(log_weights):
+            return False
+        doubt = max(1 - 4 / worth(np.exp(log_weights - log_weights.max())) ** 0.5, 1e-3)
+        least = log_sum(log_weights) + log(doubt / scouts.noise.size)
+        return least > log_sum(self.batch.log_weights) + log(ratio / self.tried)
 
     def posterior(self) -> Posterior:
         log_weights = self.batch.log_weights
@@ -68,7 +79,9 @@ def importance(inference: Inference, engine: Engine, samples: int = 10_000) -> P
 
 
 def check_reach(population: Population, consequence: str) -> None:
-    if population.missed(population.survey(), share=0.03):
+    scouts = population.survey()
+    # After resampling, the weights no longer show how well each run fits, and their total is rough.
+    if population.falls_below(scouts, 20) if population.batch.lineages else population.missed(scouts, share=0.03):
         raise OutOfBudget(
             f"The evidence points to runs so rare under the prior that {consequence} would be wrong here. "
             'Use method="auto", which visits rare runs on purpose.'

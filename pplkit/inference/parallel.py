@@ -58,8 +58,8 @@ class Report(NamedTuple):
 def spread(inference: Inference, work: Callable[..., Any], jobs: Sequence[tuple[Any, ...]]) -> list[Any]:
     """work(inference, *job) for each job: by the inference's executor if it has one, and otherwise here."""
     seeds = inference.rng.integers(2**62, size=len(jobs)).tolist()
-    # Queries' answers are not shared with workers, which would change the counts that "auto" steers by.
-    if inference.executor is None or (inference.shared.get("open") is not None and not inference.chosen_by_user):
+    # Queries' answers are not shared with workers, which would change the counts that "auto" steers by. Nor are pins.
+    if inference.executor is None or inference.pins or ("open" in inference.shared and not inference.chosen_by_user):
         return [inference.seeded(seed, work, *job) for seed, job in zip(seeds, jobs, strict=True)]
     setting = inference.call, inference.seed, inference.request, work
     futures: list[Any] = []
@@ -154,7 +154,7 @@ def _work_on(packed: bytes) -> bytes:
         inference.hide_progress()
         answer = inference.solve(lambda _: _portable(inference.seeded(seed, work, *arguments)))
         reliance = inference.reliance
-        if reliance.sampled_tables:  # how much of them the evidence leaves must be tallied in one place
+        if inference.leans_on_samples():  # how much of them the evidence leaves must be tallied in one place
             return cloudpickle.dumps(Report(None, _DO_IT_HERE))
         flags = inference.guided, reliance.continuous, reliance.approximate, reliance.ess
         return cloudpickle.dumps(Report(answer, "", (inference.runs, inference.survivors, inference.steps), flags))

@@ -24,7 +24,7 @@ def smc(inference: Inference, engine: Engine, samples: int = 2000) -> Posterior:
     # Resampling cannot bring back a branch that no particle took.
     population = Population(inference, engine)
     population.batch, population.tried = batch, samples
-    if not batch.lineages:
+    if not batch.lineages or batch.may_be_rare:
         check_reach(population, f"the {samples:,} particles hardly reached them, so the filter")
     return _posterior(inference, engine, batch, samples)
 

@@ -26,9 +26,11 @@ class Survey(NamedTuple):
 def survey(inference: Inference, engine: Engine, choices: float, tried: int) -> Survey:
     """A modest number of scouts, as a check on `tried` ordinary runs. It does not count against the budget."""
     steps = min(max(inference.steps / 4, _LEAST_STEPS[engine.name]), _MOST_STEPS)
-    affordable = min(steps / inference.steps_per_run(), _MOST_NOISE / min(choices + 1, 2000))
     wanted = 3000 + 100 * choices if engine.name == "array" else min(600 + 60 * choices, max(tried, 50))
-    noise, runs = Scouts(inference.rng, int(max(20, min(wanted, affordable))), choices), inference.runs
+    size = min(wanted, steps / inference.steps_per_run())
+    size *= 8 if inference.guided else 1  # a guided sample is checked against their own estimate of the evidence
+    size = max(20, min(size, _MOST_NOISE / min(choices + 1, 2000)))
+    noise, runs = Scouts(inference.rng, int(size), choices), inference.runs
     batch = engine.run(noise.size, noise)
     inference.runs = runs
     return Survey(batch, noise.tilts()[batch.rows], noise)

@@ -1,0 +1,50 @@
+"""Holding a run's first few flips and tables at given outcomes, so that each hypothesis can be sampled by itself."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import inf, log
+from typing import Any
+
+from .distributions import Bernoulli, Categorical
+from .errors import user_place
+from .runtime import Run
+
+Pin = tuple[int, float]  # the position of an outcome, and how many outcomes there are
+
+
+class Pins:
+    """As if each outcome had been picked in advance with equal chances. A run that uses one corrects its weight."""
+
+    def __init__(self, outcomes: Sequence[Pin]) -> None:
+        self.outcomes = tuple(outcomes)
+        self.log_prior = -sum(log(size) for _, size in outcomes)
+        self.following = 0.0  # the most outcomes that the next table had; inf if it cannot be pinned
+        self.lines: set[int] = set()  # of the first two tables
+        self.fit = True  # until some run meets another table than was expected
+
+    def position(self, index: int, size: float, line: int) -> int | None:
+        """The outcome for a run's table of this number, or None if it is free."""
+        if index < 2:
+            self.lines.add(line)
+        if index == len(self.outcomes):
+            self.following = max(self.following, size)
+        if index >= len(self.outcomes):
+            return None
+        position, expected = self.outcomes[index]
+        self.fit &= size == expected
+        return position if size == expected else None
+
+    def applied(self, run: Run, dist: Any) -> Any:
+        """For the plain engine: a distribution of the same kind that can only give the pinned outcome."""
+        if type(dist) not in (Bernoulli, Categorical):
+            return dist
+        values = (False, True) if type(dist) is Bernoulli else dist._values
+        position = self.position(run.tables, len(values), user_place()[2] if run.tables < 2 else 0)
+        run.tables += 1
+        if position is None:
+            return dist
+        run.log_weight += dist.score(values[position]) + log(len(values))
+        if run.log_weight == -inf:
+            run.abandon()
+        return Bernoulli(position) if type(dist) is Bernoulli else Categorical.of([values[position]])

@@ -1,0 +1,182 @@
+"""A sampler can lose part of a posterior, or lean on rough samples, and still look healthy. It must not say so."""
+
+import math
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
+
+import numpy as np
+import pytest
+from hard_models import HARD, log_marginal
+from known_models import ENGINES, STANDARD_ERRORS
+from scipy import special, stats
+
+from pplkit import (
+    Bernoulli,
+    Beta,
+    Binomial,
+    Normal,
+    PPLError,
+    Uniform,
+    assert_close,
+    beta,
+    binomial,
+    choice,
+    condition,
+    flip,
+    infer,
+    normal,
+    observe,
+    observe_all,
+    query,
+    sample,
+    uniform,
+)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_bayes_factor_against_a_hypothesis_with_no_parameters(engine):
+    heads = [30, 50, 62, 45, 55, 38]
+
+    def model():
+        biased = flip()
+        for count in heads:
+            observe(Binomial(100, uniform(0, 1) if biased else 0.5), count)
+        return biased
+
+    evidence = np.array([-6 * math.log(101), stats.binom.logpmf(heads, 100, 0.5).sum()]) + math.log(0.5)
+    posterior = infer(model, engine=engine, seed=0)
+    assert_close(posterior, Bernoulli(special.softmax(evidence)[0]))
+    assert posterior.log_evidence == pytest.approx(special.logsumexp(evidence), abs=0.3)
+
+
+def test_several_indicators_are_compared_in_every_combination():
+    design = np.sin(np.outer(np.arange(12), [1, 2.3, 3.7]))
+    data = design @ [1.5, 0, 0.9] + np.cos(np.arange(12) * 5)
+
+    def model():
+        used = [flip(0.4) for _ in range(3)]
+        observe(
+            Normal(sum(column * (normal(0, 10) if u else 0.0) for column, u in zip(design.T, used, strict=True)), 1),
+            data,
+        )
+        return tuple(used)
+
+    ways = list(product([False, True], repeat=3))
+    fits = [log_marginal(data, design * way, 10) + stats.bernoulli(0.4).logpmf(way).sum() for way in ways]
+    assert_close(infer(model, seed=0), dict(zip(ways, special.softmax(fits), strict=True)))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_pinned_choices_that_depend_on_others_or_are_impossible(engine):
+    def model():
+        weight = uniform(0, 1)
+        kind = choice("abc", [weight, 1 - weight, 1])
+        condition(kind != "c")
+        again = kind == "a" and flip(weight)
+        observe(Bernoulli(weight), True)
+        return kind, again
+
+    posterior = infer(model, engine=engine, seed=0)
+    assert_close(posterior, {("a", True): 1 / 4, ("a", False): 1 / 12, ("b", False): 1 / 6})
+    assert posterior.log_evidence == pytest.approx(math.log(1 / 4), abs=0.1)
+    with ThreadPoolExecutor(2) as pool:
+        assert infer(model, engine=engine, seed=0, executor=pool).samples == posterior.samples
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_flip_that_only_some_runs_make_is_not_counted_twice(engine):
+    def model():
+        x = uniform(0, 1)
+        extra = flip(0.2) if x > 0.5 else None
+        observe(Bernoulli(x), True)
+        return extra
+
+    assert_close(infer(model, engine=engine, seed=0), {None: 1 / 4, True: 3 / 20, False: 12 / 20})
+
+
+@pytest.mark.parametrize("method", ["smc", "mh"])
+def test_samples_that_are_all_alike_say_so(method):
+    model = HARD["sorted_evidence"][0] if method == "smc" else lambda: normal(0, 1) > 9
+    assert "all are alike" in infer(model, method, samples=200, seed=0).summary()
+
+
+def rare_beside_a_guide():
+    rare = flip(1e-5)
+    observe(Binomial(15, sample(Uniform(0, 1), guide=Beta(12, 2))), 14)
+    observe(Normal(5 if rare else 0, 1), 4.8)
+    return rare
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_guide_does_not_hide_a_rare_branch(seed):
+    odds = 1e-5 / (1 - 1e-5) * stats.norm.pdf(4.8, 5) / stats.norm.pdf(4.8)
+    assert_close(infer(rare_beside_a_guide, seed=seed), Bernoulli(odds / (1 + odds)))
+    with pytest.raises(PPLError, match="so rare"):
+        infer(rare_beside_a_guide, "importance", seed=seed)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_guide_does_not_hide_a_mode_from_the_default(engine):
+    def model():
+        x = sample(Normal(0, 10), guide=Normal(2, 0.03))
+        observe(Normal(x * x, 0.1), 4)
+        return x > 0
+
+    assert_close(infer(model, engine=engine, seed=0), Bernoulli(0.5))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_filter_that_resampled_still_looks_for_rare_branches(engine):
+    def model():
+        rare = flip(1e-5)
+        observe(Normal(normal(0, 1), 0.3), 1)
+        observe(Normal(normal(8 if rare else 0, 0.1), 1), 7)
+        return rare
+
+    with pytest.raises(PPLError, match="so rare"):
+        infer(model, "smc", engine=engine, seed=0)
+
+
+def test_resampling_inside_a_branch_counts_in_the_error():
+    readings = np.cumsum(np.sin(np.arange(30) ** 2) * 1.4).tolist()
+
+    def walk(step):
+        x = 0
+        for reading in readings:
+            x = normal(x, step)
+            observe(Normal(x, 1), reading)
+
+    def model():
+        slow = flip()
+        if slow:
+            walk(0.7)
+        else:
+            walk(1.0)
+        return slow
+
+    sums = np.tril(np.ones((30, 30)))
+    truth = special.expit(log_marginal(readings, sums, 0.7) - log_marginal(readings, sums, 1))
+    posteriors = [infer(model, "smc", seed=seed) for seed in range(20)]
+    assert max(abs(posterior.mean() - truth) / posterior.mcse for posterior in posteriors) < STANDARD_ERRORS
+
+
+def test_observing_from_a_sampled_posterior_counts_in_the_error():
+    counts = [5, 6, 4, 7, 3, 5, 8, 2, 6, 5] * 5
+
+    def model(samples):
+        a = choice([2, 2.2])
+        observe_all(query(lambda: binomial(10, beta(a, 2)), samples=samples)(), counts)
+        return a > 2
+
+    with pytest.raises(PPLError, match="too rough"):
+        infer(lambda: model(1000), seed=0)
+    truth = special.expit(np.subtract(*[stats.betabinom.logpmf(counts, 10, a, 2).sum() for a in (2.2, 2)]))
+    posterior = infer(lambda: model(100_000), seed=0)
+    assert abs(posterior.mean() - truth) < STANDARD_ERRORS * posterior.mcse < 0.3
+
+
+def test_what_is_left_of_an_inner_posterior_is_worth_less():
+    earlier = infer(lambda: normal(0, 1), "prior", samples=5000, seed=0)
+    left = sum(x > 2 for x in earlier.samples)
+    assert infer(lambda: sample(earlier)).given(lambda x: x > 2).ess == pytest.approx(left)
+    assert infer(lambda: infer(lambda: normal(0, 1)).mean()).mcse is None
