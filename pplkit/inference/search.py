@@ -39,6 +39,7 @@ class Search:
     def __init__(self, inference: Inference, engine: Engine, wanted: int, effort: int = 1) -> None:
         """`effort` multiplies the number of particles to start with, which sharpens the evidence."""
         self.inference, self.engine, self.wanted, self.effort = inference, engine, wanted, effort
+        self.aims_higher = inference.parent is None  # for a smooth picture, where that is cheap
         self.ess, self.rhat = 0.0, 1.0  # of the latest attempt
         self.floor = -inf  # the log evidence that scouts found in rare runs, which an answer must account for
         self.mixed = False  # whether many discrete choices must be sampled along with continuous ones
@@ -114,7 +115,7 @@ class Search:
                 return self.ess >= self.wanted
             population.add(inference.next_size(self.engine, population.tried, self.ess, wanted))
             self.ess = population.ess()
-            if self.engine.name == "array" and not (inference.parent or inference.pins) and wanted == WORTH:
+            if self.engine.name == "array" and self.aims_higher and wanted == WORTH:
                 affordable = self.ess * min(CHEAP / (inference.steps - start), 40_000 / population.tried)
                 wanted = SMOOTH if affordable > SMOOTH else wanted
         return True

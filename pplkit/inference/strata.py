@@ -56,6 +56,7 @@ class Strata:
             raise Unpinnable
         # The likeliest go first, so that the others can stop once they are seen to be negligible.
         strata.sort(key=lambda pins: -pins.log_prior - log_sum(self._pilot(pins).log_weights))
+        self.few = len(strata) <= 4
         found: dict[Pins, Posterior] = {}
         effort = 1 if self.engine.name == "array" else 1 / min(len(strata), 4)
         while True:
@@ -99,6 +100,7 @@ class Strata:
     def _search(self, pins: Pins, effort: float, negligible: float) -> Posterior | None:
         """None if the stratum is impossible."""
         search = Search(self.inference, self.engine, max(100, int(effort * self.whole.wanted)), max(1, int(effort)))
+        search.aims_higher &= self.few
         search.negligible = negligible - pins.log_prior
         try:
             with pinned(self.inference, pins):
