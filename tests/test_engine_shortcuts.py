@@ -2,10 +2,11 @@
 
 # ruff: noqa: C408, C417, E712, F821, F841, RUF017
 
+import abc
 import functools
 import itertools
 import math
-from collections import namedtuple
+from collections import Counter, namedtuple
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -36,6 +37,7 @@ from pplkit import (
     normal,
     observe,
     query,
+    repeat,
     sample,
     softmax,
 )
@@ -815,6 +817,245 @@ def mixture_of_mixed_vectors():
     v = np.array([1.0, 2.0]) * gamma(2, rate=1)
     observe(Mixture([Normal(v, 1), Poisson(v)], [1, 1]), [1, 2])
     return float(v[0])
+
+
+# Containers find a NaN by identity.
+
+
+@exact
+def count_of_missing():
+    answers = [math.nan if flip() else 1.0 for _ in range(2)]
+    return answers.count(math.nan)
+
+
+@exact
+def set_of_missing():
+    return len({np.nan if flip() else 1.0 for _ in range(2)})
+
+
+# Classes that intercept a field, or the making of an object.
+
+
+@dataclass
+class Clipped:
+    p: float
+
+    @property
+    def p(self):
+        return self._p
+
+    @p.setter
+    def p(self, value):
+        self._p = min(value, 1)
+
+
+@exact
+def dataclass_with_setter():
+    return Clipped(choice([1, 2])).p
+
+
+class Moved(namedtuple("Point", "x y")):
+    @property
+    def x(self):
+        return self[0] + 10
+
+
+@exact
+def named_tuple_with_property():
+    return Moved(choice([1, 2]), 0).x
+
+
+@dataclass
+class Player(abc.ABC):
+    bold: bool
+
+    @abc.abstractmethod
+    def act(self): ...
+
+
+@exact
+def abstract_dataclass():
+    return Player(flip()).bold
+
+
+class Doubling(type):
+    def __call__(cls, x):
+        return super().__call__(2 * x)
+
+
+@dataclass
+class Doubled(metaclass=Doubling):
+    x: int
+
+
+@exact
+def dataclass_with_metaclass():
+    return Doubled(choice([1, 2])).x
+
+
+# Lists and tuples under nested posteriors of several types.
+
+
+@exact
+def observed_list_in_one_case():
+    n = choice([0, 1])
+    observe(infer(lambda: repeat(2, flip) if n else flip()), [True, True])
+    return n
+
+
+@exact
+def tuple_or_list():
+    n = choice([0, 1])
+    return infer(lambda: (1, flip()) if n else [1, flip()]).prob((1, True))
+
+
+# max, sum and dict take their items in turn.
+
+
+@exact
+def key_changes_later_items():
+    table = {"a": choice([1, 3]), "b": 2}
+
+    def key(value):
+        table["b"] = 9
+        return value
+
+    return max(table.values(), key=key)
+
+
+@exact
+def sum_of_a_map_of_one_list():
+    path = []
+
+    def step(x):
+        path.append(x)
+        return path
+
+    return sum(map(step, [flip(), 2]), [])
+
+
+@exact
+def dict_of_one_reused_pair():
+    pair = [0, 0]
+
+    def fill(key):
+        pair[0], pair[1] = key, flip()
+        return pair
+
+    return dict(fill(key) for key in "ab")
+
+
+# A result may keep its argument.
+
+
+@dataclass(unsafe_hash=True)
+class Cell:
+    x: int
+
+
+@exact
+def record_in_a_set():
+    cell = Cell(choice([1, 2]))
+    seen = {cell}
+    cell.x = 5
+    return [one.x for one in seen]
+
+
+@exact
+def dict_in_an_array():
+    cell = {"x": choice([1, 2])}
+    grid = np.full(2, cell)
+    cell["x"] = 5
+    return grid[0]["x"]
+
+
+@exact
+def list_in_a_counter():
+    xs = [flip()]
+    counter = Counter(a=xs)
+    xs.append(1)
+    return counter["a"]
+
+
+# Equal tables in another order.
+
+
+@exact
+def query_of_reordered_tables():
+    @query
+    def first(dist):
+        return dist.support()[0]
+
+    return first(Categorical([1, 2])).mode(), first(Categorical([2, 1])).mode()
+
+
+# An iterator that is not read.
+
+
+@exact
+def view_as_default():
+    table = {"a": flip()}
+    keys = max([], default=table.keys())
+    table["b"] = 1
+    return len(keys)
+
+
+@exact
+def generator_as_start():
+    return sum([[flip()]], (x for x in [1]))
+
+
+# A lone *items is unpacked after the keywords.
+
+
+@exact
+def star_before_keyword():
+    xs = [1, flip(), 3]
+    return (lambda *items, last: len(items))(*xs, last=xs.pop())
+
+
+# NumPy calls that write.
+
+
+@exact
+def median_overwrites():
+    a = np.array([3.0, choice([1.0, 2.0]), 0.0])
+    np.median(a, overwrite_input=True)
+    return a.tolist()
+
+
+@exact
+def scalar_method_writes():
+    out = np.array(0.0)
+    np.float64(choice([1, 2])).conjugate(out)
+    return float(out)
+
+
+# Small corners.
+
+
+@exact
+def walrus_in_a_default():
+    y = choice([1, 2])
+
+    def outer():
+        def inner(x=(y := 7)):
+            return x
+
+    outer()
+    return y
+
+
+@exact
+def complex_negative_zero():
+    return repr([complex(1, 0.0), complex(1, -0.0)][choice([0, 1])])
+
+
+@exact
+def pop_of_a_slice():
+    deck = [0, 1, 2, 3]
+    deck.pop(slice(choice([0, 1]), 1))
+    return deck
 
 
 def outcome(model, engine):

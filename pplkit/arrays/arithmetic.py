@@ -42,7 +42,7 @@ def operands(m: Machine, values: Sequence[Any]) -> tuple[list[Any], bool, bool] 
         if kind is Column and value.table is None:
             arrays.append(value.read(m.worlds))
             smooth, numpy, depth = smooth or value.smooth, numpy or value.numpy, max(depth, value.data.ndim - 1)
-        elif kind is float or kind is bool or (kind is int and abs(value) < EXACT_INTS):
+        elif (kind is float and value == value) or kind is bool or (kind is int and abs(value) < EXACT_INTS):
             arrays.append(value)
         elif kind in NUMPY or (kind is np.ndarray and value.dtype.type in NUMPY):
             arrays.append(value)

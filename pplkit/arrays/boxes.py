@@ -126,10 +126,11 @@ def columns_in(values: Iterable[Any]) -> list[Column]:
     return [value for value in inside(values) if type(value) is Column]
 
 
-def freeze_boxes(values: Iterable[Any]) -> None:
-    for part in inside(values):
+def frozen(value: Any) -> Any:
+    for part in inside([value]):
         if type(part) is Box:
             part.frozen = True
+    return value
 
 
 def realise(value: Any, worlds: Worlds, rows: np.ndarray) -> list[Any]:

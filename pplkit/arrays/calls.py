@@ -10,8 +10,8 @@ import numpy as np
 
 from . import attributes, records
 from .arithmetic import mathematical
-from .boxes import MEM, METHOD, QUERY, SWITCH, TABLE, VIEW, Box, Closure
-from .containers import items_of, iterate, iterator
+from .boxes import MEM, METHOD, QUERY, SWITCH, TABLE, VIEW, Box, Closure, frozen
+from .containers import iterate, iterator, walk
 from .functions import invoke
 from .library import CONSUMERS, COPIERS, ITERATORS, ROW_READERS, TAKE_THREE_ARRAYS, is_pure
 from .machine import Machine
@@ -104,10 +104,11 @@ def call_pure(m: Machine, function: Any, args: list[Any], keywords: dict[str, An
         np.ndarray in kinds_of(value) for value in values[2 : len(args)]
     )
     calls_back = any(callable(value) and not isinstance(value, type) and not hasattr(value, "rvs") for value in values)
-    if keywords.keys() & {"out", "inplace"} or arrays_last or calls_back:
+    if keywords.keys() & {"out", "inplace", "overwrite_input"} or arrays_last or calls_back:
         raise Decline("a library function is given a function to call, or an array to change")
     lazy = [type(value) is Box and value.kind is VIEW for value in (*args, *keywords.values())]
-    if any(lazy) and function not in CONSUMERS and getattr(function, "__name__", "") != "join":
+    read = 1 if getattr(function, "__name__", "") == "join" else 0 if args and function in CONSUMERS else None
+    if any(is_lazy and position != read for position, is_lazy in enumerate(lazy)):
         raise Decline("an iterator is used as data")
 
     of_table = bool(args) and type(args[0]).__module__.startswith("pandas")
@@ -117,14 +118,15 @@ def call_pure(m: Machine, function: Any, args: list[Any], keywords: dict[str, An
         result = function(*real[: len(args)], **dict(zip(keywords, real[len(args) :], strict=True)))
         return tuple(result) if iterates else result
 
-    copies = function in COPIERS or getattr(function, "__name__", "") == "copy"
-    fresh = copies and not (function is dict and keywords)  # which holds its arguments, and not just their items
+    fresh = function in COPIERS or getattr(function, "__name__", "") == "copy"
     result = each(m, apply if keywords or iterates else function, *values, fresh=fresh)
     return iterator(iterate(m, result)) if iterates else result
 
 
 def _as_data(m: Machine, value: Any) -> Any:
-    return Box(list, items_of(m, value)) if type(value) is Box and value.kind is VIEW else value
+    if type(value) is Box and value.kind is VIEW:  # Python may use each item before the next is made
+        return Box(list, [frozen(item) for item in walk(m, value)])
+    return value
 
 
 def new_mem(m: Machine, f: Any) -> Box:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import operator as op
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -107,7 +108,7 @@ def change(m: Machine, container: Any, method: str, args: list[Any]) -> Any:
 
 def _take_from(m: Machine, container: Box, deck: Deck, method: str, which: Any) -> Any:
     if method == "pop":
-        found = each(m, range(len(container.items)).__getitem__, which)
+        found = each(m, lambda index: range(len(container.items))[op.index(index)], which)
         positions = np.broadcast_to(found.read(m.worlds) if type(found) is Column else found, m.worlds.size)
     else:
         found = each(m, deck.table.index, which)
@@ -163,15 +164,19 @@ def items_of(m: Machine, value: Any) -> list[Any]:
         return list(value.items)
     if type(value) is tuple:
         return list(value)
+    return list(walk(m, value))
+
+
+def walk(m: Machine, value: Any) -> Iterator[Any]:
+    """The same, but each is made only when it is asked for."""
     items = iterate(m, value)
-    found: list[Any] = []
-    while True:
-        more = items.has(len(found))
+    for position in count():
+        more = items.has(position)
         if type(more) is not bool and more.any() != more.all():
             raise Decline("a sequence has a different length in different worlds")
         if not (more if type(more) is bool else more.all()):
-            return found
-        found.append(items.get(len(found)))
+            return
+        yield items.get(position)
 
 
 def dict_items(m: Machine, table: Box, what: str) -> Items:

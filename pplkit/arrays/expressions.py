@@ -13,7 +13,7 @@ from .. import language
 from ..values import ATOMS
 from . import attributes, calls, specials
 from .arithmetic import binary, unary
-from .boxes import METHOD, SWITCH, Box, Closure, Frame, freeze_boxes, tuple_of
+from .boxes import METHOD, SWITCH, Box, Closure, Frame, frozen, tuple_of
 from .containers import get_item, items_of
 from .functions import Code, Step, invoke
 from .liveness import COMPREHENSIONS, own_nodes
@@ -255,6 +255,8 @@ class Expressions:
     def _lambda(self, node: ast.Lambda | ast.FunctionDef) -> Step:
         if node.args.kwarg:
             return unsupported("**keywords")
+        if any(isinstance(part, ast.NamedExpr) for part in ast.walk(node.args)):
+            return unsupported(":= in a default")
         code, arguments = self._function(node, self.scope), node.args
         named = [*arguments.posonlyargs, *arguments.args]
         pairs = [*zip(named[len(named) - len(arguments.defaults) :], arguments.defaults, strict=True)]
@@ -278,7 +280,7 @@ class Expressions:
             return unsupported(":= in a comprehension")
         item = ast.Tuple([node.key, node.value], ast.Load()) if isinstance(node, ast.DictComp) else node.elt
         if isinstance(node, ast.ListComp) and reduction is not LIST:  # Python would look at the items only later
-            item = Native(_frozen, [item])
+            item = Native(lambda m, value: frozen(value), [item])
         value = ast.Name("<value>", ast.Load())
         into: list[ast.expr] = [ast.Name("<value>", ast.Store())]
         body: list[Any] = [ast.Assign(into, Native(reduction.step, [value, item]))]
@@ -302,9 +304,10 @@ class Expressions:
         method = node.func.attr if isinstance(node.func, ast.Attribute) else None
         target = self(node.func.value if isinstance(node.func, ast.Attribute) else node.func)
         lazy = [index for index, arg in enumerate(node.args) if isinstance(arg, ast.GeneratorExp)]
-        later = own_nodes([*node.args[lazy[0] + 1 :], *node.keywords]) if lazy else ()
+        late = [0] if len(node.args) == 1 and isinstance(node.args[0], ast.Starred) else lazy  # read by the call itself
+        later = own_nodes([*node.args[late[0] + 1 :], *node.keywords]) if late else ()
         if any(isinstance(part, (ast.Call, ast.NamedExpr, *COMPREHENSIONS)) for part in later):
-            return unsupported("a generator followed by a call")
+            return unsupported("a generator or * followed by a call")
         args = self.several(
             [ast.ListComp(a.elt, a.generators) if isinstance(a, ast.GeneratorExp) else a for a in node.args]
         )
@@ -318,7 +321,7 @@ class Expressions:
             if fused and type(function) is type(sum) and function in REDUCTIONS:
                 result = fused(m, frame, function)
             else:
-                if lazy and not specials.reads_all(function, method):
+                if lazy and not specials.reads_all(function, method, lazy, len(node.args)):
                     raise Decline("a generator is kept for later")
                 own = type(function) is Box and method in attributes.own_attributes(function)
                 function = attributes.own_attributes(function)[method] if own else function  # before the arguments run
@@ -370,11 +373,6 @@ def _gather(node: ast.expr, names: list[ast.Name], flips: list[ast.Name]) -> boo
         case _:
             return isinstance(node, ast.Constant)
     return True
-
-
-def _frozen(m: Machine, value: Any) -> Any:
-    freeze_boxes([value])
-    return value
 
 
 def _is_scalar(value: Any) -> bool:

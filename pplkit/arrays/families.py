@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from math import inf
 from typing import Any
@@ -15,9 +15,9 @@ from ..distributions.base import Scalar
 from ..distributions.checks import PerWorld
 from ..distributions.independent import Independent
 from ..errors import PPLError
-from ..values import snapshot
+from ..values import ATOMS, snapshot
 from .arithmetic import numbers
-from .boxes import Box, columns_in, freeze_boxes, inside, parts_of, realise
+from .boxes import Box, columns_in, frozen, inside, parts_of, realise
 from .containers import is_sequence, items_of
 from .machine import Machine
 from .python import each, kinds_of
@@ -57,7 +57,7 @@ def construct(m: Machine, kind: Any, args: list[Any], keywords: dict[str, Any]) 
         return _mixture(m, arguments["dists"], arguments["weights"])
     if not kind.batched or not (Column in map(type, args) or columns_in(arguments.values())):
         return real(m, kind, arguments)
-    freeze_boxes([arguments.get("cov")])  # the only parameter too deep for the copy below
+    frozen(arguments.get("cov"))  # the only parameter too deep for the copy below
     family = Box(kind, {n: Box(v.kind, list(v.items)) if is_sequence(v) else v for n, v in arguments.items()})
     try:
         built(m, family)
@@ -121,7 +121,7 @@ def categorical(m: Machine, make: Any, arguments: dict[str, Any]) -> Any:
 
 
 def _is_table(values: Any) -> bool:
-    return isinstance(values, dict | set | frozenset) or (type(values) is Box and values.kind is dict)
+    return isinstance(values, Mapping | set | frozenset) or (type(values) is Box and values.kind is dict)
 
 
 def _are_weights(rows: np.ndarray) -> bool:
@@ -189,6 +189,8 @@ def _fast_score(m: Machine, dist: Any, value: Any) -> Any:
     if type(dist) is Column:
         if type(dist.table) is not Tables:
             return None
+        if not ATOMS.issuperset(kinds_of(value)) and len(set(map(type, dist.table.values))) > 1:
+            return None  # what a list or tuple means then depends on the values that a row has
         positions = each(m, dist.table.position, value)
         positions = positions.read(m.worlds) if type(positions) is Column else positions
         return np.where(positions >= 0, dist.table.scores[dist.read(m.worlds), positions], -inf)

@@ -180,8 +180,9 @@ def form_of(value: Any) -> tuple[Any, tuple[int, ...], bool] | None:
     if kind is Column:
         return None if value.table is not None else (value.data.dtype.type, value.data.shape[1:], value.numpy)
     if kind in NATIVE:
-        return (np.dtype(NATIVE[kind]).type, (), False) if kind is not int or abs(value) < EXACT_INTS else None
-    if kind in NUMPY or (kind is np.ndarray and value.ndim and value.dtype.type in NUMPY):
+        fits = abs(value) < EXACT_INTS if kind is int else value == value
+        return (np.dtype(NATIVE[kind]).type, (), False) if fits else None
+    if (kind in NUMPY and value == value) or (kind is np.ndarray and value.ndim and value.dtype.type in NUMPY):
         return value.dtype.type, value.shape, True
     return None
 

@@ -53,7 +53,7 @@ _FUNCTIONS = (
 )
 _MODULES = ("math", "cmath", "statistics", "scipy.special")
 
-_IMMUTABLE = (str, bytes, int, float, complex, tuple, range, frozenset, Fraction, Decimal, np.generic)
+_IMMUTABLE = (str, bytes, int, float, complex, tuple, range, frozenset, Fraction, Decimal)
 _READERS = {"count", "index", "copy", "get", "keys", "values", "items", "most_common", "total", "union", "intersection"}
 _READERS |= {"difference", "symmetric_difference", "issubset", "issuperset", "isdisjoint"}
 _ARRAY_READERS = {"all", "any", "argmax", "argmin", "astype", "clip", "copy", "cumsum", "dot", "flatten", "item", "max"}
@@ -64,6 +64,8 @@ def is_pure(function: Any, count: int) -> bool:
     """Whether calling it with so many positional arguments changes nothing. One more could be a ufunc's `out`."""
     if type(function) is np.ufunc:
         return count == function.nin
+    if function is np.median or function is np.quantile:  # later ones can let it overwrite the first
+        return count <= 3
     module = getattr(function, "__module__", None) or ""
     if module.partition("._")[0] in _MODULES:
         return not isinstance(function, type) and is_trusted(function)

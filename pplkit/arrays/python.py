@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterator
 from functools import cache
 from types import FunctionType
@@ -77,6 +78,8 @@ def each(m: Machine, function: Callable[..., Any], *args: Any, fresh: bool = Fal
             raise Decline(f"an operation on a {type(values[0]).__name__} may have side effects")
     m.worlds.meter.work += OVERHEAD + 60 * len(rows)
     m.plain_cost += m.worlds.size // 10
+    copies = [values for arg, values in zip(args, arguments, strict=True) if type(arg) is Box]
+    references = _references(copies)
     try:
         results = m.worlds.meter.listed(map(function, *arguments), len(rows)) if args else [function()]
     except Exception as error:
@@ -85,13 +88,20 @@ def each(m: Machine, function: Callable[..., Any], *args: Any, fresh: bool = Fal
         _drop_failures(m, function, arguments, codes, error)
         return each(m, function, *args, fresh=fresh)
     if len(columns) < len(reached) and not ATOMS.issuperset(kinds := set(map(type, results))):
+        let_go = _references(copies) == references
         for box in reached:  # the result may be a copy of it, or hold one
             if type(box) is Box:
                 absorbed = fresh or (kinds.isdisjoint((list, tuple, dict, box.kind)) and all(map(is_trusted, kinds)))
-                box.frozen |= not (absorbed and any(box is arg for arg in args) and _only_on_top(box, reached))
+                on_top = any(box is arg for arg in args) and _only_on_top(box, reached)
+                box.frozen |= not (let_go and absorbed and on_top)
     if fresh and type(results[0]) in (list, dict):
         return spread(m, results, codes, smooth)
     return pack(results, codes, m.worlds, smooth)
+
+
+def _references(copies: list[list[Any]]) -> list[int]:
+    """It grows if a call keeps one of them, however deep in its result."""
+    return [sum(map(sys.getrefcount, values)) for values in copies]
 
 
 def _only_on_top(box: Box, reached: list[Any]) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import inspect
-from types import FunctionType
+from types import FunctionType, MemberDescriptorType
 from typing import Any
 
 from ..distributions import Distribution
@@ -19,6 +19,8 @@ from .worlds import Decline
 def instantiate(m: Machine, kind: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
     if issubclass(kind, Distribution) and is_trusted(kind):
         return families.construct(m, kind, args, keywords)
+    if type(kind).__call__ is not type.__call__ or inspect.isabstract(kind):
+        raise Decline(f"the class {kind.__name__} is abstract, or has its own way to make objects")
     if issubclass(kind, tuple) and is_inert(kind) and _is_plain_named_tuple(kind):
         bound = inspect.signature(kind).bind(*args, **keywords)
         bound.apply_defaults()
@@ -41,7 +43,9 @@ def instantiate(m: Machine, kind: Any, args: list[Any], keywords: dict[str, Any]
 
 
 def _is_plain_named_tuple(kind: Any) -> bool:
-    return str(getattr(kind.__new__, "__module__", "")).startswith("namedtuple_") and kind.__init__ is tuple.__init__
+    generated = str(getattr(kind.__new__, "__module__", "")).startswith("namedtuple_")
+    readers = {type(inspect.getattr_static(kind, name)).__name__ for name in getattr(kind, "_fields", ())}
+    return generated and kind.__init__ is tuple.__init__ and readers <= {"_tuplegetter"}
 
 
 def _is_plain_class(kind: Any) -> bool:
@@ -63,4 +67,6 @@ def _is_plain_dataclass(kind: Any) -> bool:
         return False
     generated = getattr(getattr(kind.__init__, "__code__", None), "co_filename", "") == "<string>"
     names = [field.name for field in dataclasses.fields(kind)]
-    return generated and is_inert(kind) and sorted(names) == sorted(inspect.signature(kind).parameters)
+    members = {type(inspect.getattr_static(kind, name, None)) for name in names} - {MemberDescriptorType}
+    plain = not any(hasattr(member, "__set__") for member in members)  # as a property has
+    return generated and plain and is_inert(kind) and sorted(names) == sorted(inspect.signature(kind).parameters)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator as op
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import isfinite
 from typing import Any, NamedTuple
 
@@ -122,7 +122,7 @@ LIST = Reduction(lambda m: Box(list, []), _append)
 DICT = Reduction(lambda m: Box(dict, {}), _insert)
 
 
-def reduce(m: Machine, reduction: Reduction, items: list[Any]) -> Any:
+def reduce(m: Machine, reduction: Reduction, items: Iterable[Any]) -> Any:
     value = reduction.start(m)
     for item in items:
         value = reduction.step(m, value, item)

@@ -17,7 +17,7 @@ from . import chance, containers, families
 from .arithmetic import binary, unary
 from .boxes import VIEW, Box, Closure, columns_in, readable, tuple_of
 from .calls import call, call_pure, new_mem
-from .containers import Items, get_item, items_of, iterate, iterator
+from .containers import Items, get_item, items_of, iterate, iterator, walk
 from .library import CONSUMERS
 from .machine import Machine
 from .python import as_value, each, truth
@@ -51,11 +51,11 @@ def _reducing(builtin: Any) -> Callable[..., Any]:
         ragged = type(args[0]) is Column and args[0].table is not None and not several
         if key is None and not lazy and (ragged or not any(map(_is_structured, args))):
             return call_pure(m, builtin, list(args), {})
-        items = list(args) if several else items_of(m, args[0])
+        items, path = walk(m, tuple_of(list(args)) if several else args[0]), m.path
         if key is None:
             return reduce(m, REDUCTIONS[builtin], items)
-        keys = items_of(m, _map(m, key, Box(list, items)))
-        return reduce(m, BY_KEY[builtin], [tuple_of(list(pair)) for pair in zip(keys, items, strict=True)])
+        pairs = (tuple_of([_call_at(m, ("key", i), path, key, [item]), item]) for i, item in enumerate(items))
+        return reduce(m, BY_KEY[builtin], pairs)
 
     return reducing
 
@@ -64,15 +64,19 @@ def _is_structured(value: Any) -> bool:
     return isinstance(value, Symbolic) and bool(columns_in([value]))
 
 
+def _call_at(m: Machine, label: Hashable, path: int, function: Any, args: list[Any]) -> Any:
+    outer = m.path
+    m.step_into(label, path)
+    value = call(m, function, args, {})
+    m.path = outer
+    return value
+
+
 def _map(m: Machine, function: Any, source: Any, /, *others: Any) -> Box:
     items, path = iterate(m, containers.zipped(m, source, *others)), m.path
 
     def get(i: int) -> Any:
-        outer = m.path
-        m.step_into(("map", i), path)
-        value = call(m, function, items_of(m, items.get(i)), {})
-        m.path = outer
-        return value
+        return _call_at(m, ("map", i), path, function, items_of(m, items.get(i)))
 
     return iterator(Items(items.has, get, Box(tuple, [function, items.holds])))
 
@@ -101,7 +105,10 @@ def _dict(m: Machine, /, *args: Any, **keywords: Any) -> Any:
     if not args or (type(args[0]) is Box and args[0].kind is dict):
         return Box(dict, dict(*[source.items for source in args], **keywords))
     if type(args[0]) is Box and len(args) == 1 and not keywords:
-        pairs = [items_of(m, pair) for pair in items_of(m, args[0])]
+        given = items_of(m, args[0])
+        if any(type(pair) is Box and pair.kind in (list, dict) for pair in given):  # a generator may have changed it
+            raise Decline("dict is given pairs that are not tuples")
+        pairs = [items_of(m, pair) for pair in given]
         if not any(isinstance(pair[0], Symbolic) for pair in pairs):
             return Box(dict, dict(pairs))
         args = (Box(list, [tuple_of(pair) for pair in pairs]),)
@@ -166,9 +173,11 @@ SPECIAL: dict[Any, Callable[..., Any]] = {
 }
 
 
-def reads_all(target: Any, method: str | None) -> bool:
-    """Whether a call reads a generator to its end at once, so that a list may stand for it."""
+def reads_all(target: Any, method: str | None, positions: list[int], count: int) -> bool:
+    """Whether a call reads the generators at these positions to their ends at once, so that lists may stand in."""
     if method and not isinstance(target, ModuleType):
         return method == "join" and type(target) is str
     function = getattr(target, method) if method else target
+    if positions != [int(function is language.observe_all)] or (count > 1 and (function is max or function is min)):
+        return False
     return callable(function) and isinstance(function, Hashable) and function in CONSUMERS - {any, all}

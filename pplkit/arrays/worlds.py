@@ -177,7 +177,8 @@ def pack(values: Sequence[Any], codes: np.ndarray, worlds: Worlds, smooth: bool 
     if len(kinds) == 1:
         if kind in NUMPY or (kind in NATIVE and (kind is not int or max(map(abs, values)) < EXACT_INTS)):
             data = np.array(values, NUMPY.get(kind) or NATIVE[kind])
-            return Column(worlds, data[codes], None, smooth and data.dtype == float, kind in NUMPY)
+            if not np.isnan(data).any():  # a list finds a NaN only if it is the very same object
+                return Column(worlds, data[codes], None, smooth and data.dtype == float, kind in NUMPY)
         arrays = kind is np.ndarray and first.ndim and first.dtype.type in NUMPY
         if arrays and len({(value.shape, value.dtype) for value in values}) == 1:
             worlds.meter.reserve(len(codes) * first.nbytes)
@@ -204,7 +205,7 @@ def identity(value: Any) -> Hashable:
     """Equal only for values that no model could tell apart, except by `is`."""
     kind: Any = type(value)
     if kind in ATOMS or kind in NUMPY:
-        return (kind, value) if value else (kind, repr(value))  # 0.0 and -0.0 are equal, yet differ
+        return kind, value if value and kind is not complex else repr(value)  # 0.0 and -0.0 are equal, yet differ
     if kind is tuple or ((kind is list or kind is dict) and len(value) <= 64):
         try:  # far quicker than a walk. It would take NumPy's values for bytes, hence the way back.
             if marshal.loads(encoded := marshal.dumps(value, 2)) == value:

@@ -166,8 +166,10 @@ def _exact(value: Any, seen: dict[int, int]) -> Any:
         kinds = tuple(map(type, value))
         if ATOMS.issuperset(kinds):
             return kind, kinds, tuple(value)
+    if isinstance(value, Categorical):  # equal ones may list their values in another order
+        return value, _exact(value._values, seen)
     if isinstance(value, Distribution):
-        return value, type(value.example()) if isinstance(value, Posterior | Categorical) else None
+        return value, type(value.example()) if isinstance(value, Posterior) else None
     if isinstance(value, np.ndarray) and value.dtype != object:
         return kind, value.dtype, value.shape, value.tobytes()
     if isinstance(value, (type, ModuleType)):
