@@ -44,7 +44,7 @@ def check(cases: list[Case], webppl: harness.WebPPL) -> list[str]:
 
 
 def race(cases: list[Case], webppl: harness.WebPPL) -> list[str]:
-    harness.print_header("Model", "Method", "Ours", "First call", "WebPPL", "Ratio", "Agree", "Engine", "Declined")
+    harness.print_header("Model", "Method", "Ours", "First call", "Plain", "WebPPL", "Ratio", "Agree", "Declined")
     verdicts, ratios = [], []
     for case in cases:
         ours, peer = measure(case, webppl)
@@ -52,15 +52,15 @@ def race(cases: list[Case], webppl: harness.WebPPL) -> list[str]:
         if case.method == "auto":
             method = f"default ({method}), equal error"
             peer_seconds = harness.time_to_equal_error(peer, spread(peer), spread(ours))
+        plain = harness.time_ours(case, engine="plain").seconds if case.method == "enumerate" else None
         verdicts.append(agreement(ours, peer))
         ratios.append(peer_seconds / ours.seconds)
         harness.print_row(
             case.name,
             method,
-            *map(milliseconds, (ours.seconds, ours.first, peer_seconds)),
+            *map(milliseconds, (ours.seconds, ours.first, plain, peer_seconds)),
             f"{significant(ratios[-1])}x",
             verdicts[-1],
-            ours.posterior.engine,
             ours.posterior.declined or "",
         )
     print(f"\nGeometric mean {significant(statistics.geometric_mean(ratios))}x; worst {significant(min(ratios))}x")

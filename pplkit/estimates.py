@@ -68,9 +68,11 @@ def of_families(values: Sequence[Any], weights: np.ndarray, lineages: Sequence[n
     The families are those of the oldest generation that still has enough of them to measure a spread.
     """
     families = next((groups for groups in lineages if worth_of_groups(weights, groups) >= 7), lineages[-1])
-    count, series = worth_of_groups(weights, families), components(values)
+    count = worth_of_groups(weights, families)
+    # What varies only among samples of next to no weight has a spread of rounding errors, or of 0 / 0.
+    series = [x for x in components(values) if np.ptp(x[weights > 1e-12 * weights.max()]) != 0]
     if count < 2 or (not series and families is not lineages[0]):  # the result may be one ancestor's alone
-        return Diagnostics(worth_of_groups(weights, lineages[0]), _largest([x.std() for x in series]))
+        return Diagnostics(worth_of_groups(weights, lineages[0]), _largest([x.std() for x in components(values)]))
     sizes, errors = [worth(weights)], []
     for x in series:
         with np.errstate(all="ignore"):

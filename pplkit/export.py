@@ -51,7 +51,8 @@ def inference_data(posterior: Any) -> Any:
     values, weights = posterior.samples, posterior.weights
     if weights.min() < weights.max():  # ArviZ has no weights, so take as many draws as they are worth
         size = max(1, int(posterior.ess))
-        values = [values[index] for index in np.searchsorted(np.cumsum(weights), (np.arange(size) + 0.5) / size)]
+        picks = np.searchsorted(np.cumsum(weights), (np.arange(size) + 0.5) / size)
+        values = [values[index] for index in np.random.default_rng(0).permutation(picks)]  # their order is no chain
     arrays = {str(name): np.array(column) for name, column in _variables(values, posterior.names).items()}
     shaped = {name: array.reshape(posterior.chains or 1, -1, *array.shape[1:]) for name, array in arrays.items()}
     return _library("arviz").convert_to_inference_data(shaped)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from math import inf, log
 from typing import Any
 
@@ -20,13 +20,13 @@ class Pins:
         self.outcomes = tuple(outcomes)
         self.log_prior = -sum(log(size) for _, size in outcomes)
         self.following = 0.0  # the most outcomes that the next table had; inf if it cannot be pinned
-        self.lines: set[int] = set()  # of the first two tables
+        self.sites: set[Hashable] = set()  # the calls in the source that made the first three tables
         self.fit = True  # until some run meets another table than was expected
 
-    def position(self, index: int, size: float, line: int) -> int | None:
+    def position(self, index: int, size: float, site: Hashable) -> int | None:
         """The outcome for a run's table of this number, or None if it is free."""
-        if index < 2:
-            self.lines.add(line)
+        if index < 3:
+            self.sites.add(site)
         if index == len(self.outcomes):
             self.following = max(self.following, size)
         if index >= len(self.outcomes):
@@ -40,7 +40,7 @@ class Pins:
         if type(dist) not in (Bernoulli, Categorical):
             return dist
         values = (False, True) if type(dist) is Bernoulli else dist._values
-        position = self.position(run.tables, len(values), user_place()[2] if run.tables < 2 else 0)
+        position = self.position(run.tables, len(values), user_place()[1:] if run.tables < 3 else None)
         run.tables += 1
         if position is None:
             return dist

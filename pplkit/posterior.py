@@ -200,8 +200,13 @@ class Posterior(Distribution):
         if score == -inf and run is not None:
             self._report_unseen(x, run)
         elif run is not None and self.ess:
-            run.note_sampled_score(self, freeze(x), score)
+            run.note_sampled_score((self._stamp, self.ess), freeze(x), score)
         return score
+
+    @cached_property
+    def _stamp(self) -> object:
+        """Stands for these samples, without keeping them alive."""
+        return object()
 
     def _report_unseen(self, x: Any, run: Run) -> None:
         how = "was sampled" if self.account.sampled or self.account.inner_ess else "was cut off"

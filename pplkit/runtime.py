@@ -12,7 +12,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from functools import cache
-from math import exp, inf
+from math import inf
 from typing import Any, NoReturn, Protocol
 
 import numpy as np
@@ -52,7 +52,7 @@ class Run:
     heeds_evidence = True
     takes_hints = False  # guide= and proposal=, which can always be ignored
     log_weight = 0.0
-    weight_variance = 0.0  # of the log weight
+    scored: Any = None  # how often each value was scored under each sampled posterior
     factors = 0
     result: Any = None
     finished = abandoned = False
@@ -80,12 +80,9 @@ class Run:
         if self.factors > MAX_FACTORS:
             self.fail(_endless(f"{MAX_FACTORS:,} observations"))
 
-    def note_sampled_score(self, posterior: Any, value: Hashable, log_probability: float) -> None:
-        """A probability counted from samples is rough, and its error counts again with each use."""
-        uses = self.memory.setdefault(("scored", id(posterior)), Counter())
-        inverse = exp(min(-log_probability, 50))
-        self.weight_variance += ((2 * uses[value] + 1) * inverse - 2 * uses.total() - 1) / posterior.ess
-        uses[value] += 1
+    def note_sampled_score(self, source: Hashable, value: Hashable, log_probability: float) -> None:
+        self.scored = self.scored or Counter()
+        self.scored[source, value, log_probability] += 1
 
     def reject(self) -> NoReturn:
         self.log_weight = -inf  # stays so, even if a bare `except:` swallows the Halt

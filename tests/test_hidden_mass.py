@@ -180,3 +180,98 @@ def test_what_is_left_of_an_inner_posterior_is_worth_less():
     left = sum(x > 2 for x in earlier.samples)
     assert infer(lambda: sample(earlier)).given(lambda x: x > 2).ess == pytest.approx(left)
     assert infer(lambda: infer(lambda: normal(0, 1)).mean()).mcse is None
+
+
+def test_a_score_that_all_runs_share_adds_no_error():
+    inner = infer(lambda: binomial(3, beta(2, 2)), seed=0)
+
+    def model():
+        heads = flip()
+        observe(Bernoulli(0.8 if heads else 0.2), True)
+        observe_all(inner, [1] * 40)
+        return heads
+
+    assert infer(model).prob(True) == pytest.approx(0.8)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_pooled_hypotheses_are_still_discrete_values(engine):
+    weights = [1 / 6, 1 / 3, 2 / 3, 5 / 6]
+
+    def model():
+        weight = choice(weights)
+        observe(Normal(normal(weight, 0.3), 0.4), 0.5)
+        return weight
+
+    posterior = infer(model, engine=engine, seed=0)
+    assert not posterior.continuous
+    assert_close(posterior, dict(zip(weights, stats.norm.pdf(weights, 0.5, 0.5), strict=True)))
+
+
+@pytest.mark.parametrize("far", [70, 5000])
+def test_a_decisive_comparison_is_answered(far):
+    def model():
+        small = flip()
+        observe(Normal(normal(0 if small else far, 1), 1), far)
+        return small
+
+    posterior = infer(model, seed=0)
+    assert posterior.mean() < 1e-80
+    assert posterior.log_evidence == pytest.approx(math.log(0.5 * stats.norm.pdf(0, 0, 2**0.5)), abs=0.1)
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_a_filters_low_evidence_does_not_rule_a_hypothesis_out(seed):
+    xs = np.linspace(-2, 2, 20)
+    ys = 0.8 + 0.9 * xs + 0.5 * xs**2 + 1.4 * np.sin(5 * np.arange(20))
+    points = list(zip(xs.tolist(), ys.tolist(), strict=True))
+
+    def model():
+        curve = flip()
+        a, b, c = (normal(0, 100), normal(0, 100), normal(0, 100)) if curve else (0, 0, 0)
+        for x, y in points:
+            observe(Normal(normal(a + b * x + c * x * x, 0.6), 0.8), y)
+        return curve
+
+    truth = special.expit(log_marginal(ys, np.vander(xs, 3), 100) - stats.norm.logpdf(ys).sum())
+    assert_close(infer(model, seed=seed), Bernoulli(truth))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("others", [lambda: choice(range(1 + binomial(3, 0.5))), lambda: [flip() for _ in range(5)]])
+def test_later_choices_do_not_cost_the_first_its_care(engine, others):
+    heads = [30, 50, 62, 45, 55, 38]
+
+    def model():
+        biased, _ = flip(), others()
+        for count in heads:
+            observe(Binomial(100, uniform(0, 1) if biased else 0.5), count)
+        return biased
+
+    truth = special.expit(-6 * math.log(101) - stats.binom.logpmf(heads, 100, 0.5).sum())
+    assert_close(infer(model, engine=engine, seed=0), Bernoulli(truth))
+
+
+def test_a_hypothesis_is_not_given_up_because_another_has_a_high_density():
+    xs = np.linspace(-1, 1, 100)
+    ys = 0.5 + 0.0007 * xs + 0.0014 * np.sin(5 * np.arange(100))
+
+    def model():
+        sloped, level = flip(), normal(0, 1)
+        observe(Normal(level + (normal(0, 1) if sloped else 0.0) * xs, 0.001), ys)
+        return sloped
+
+    fits = [log_marginal(1000 * ys, design, 1000) for design in (np.vander(xs, 2), np.ones(100))]
+    assert_close(infer(model, seed=0), Bernoulli(special.softmax(fits)[0]))
+
+
+def test_an_answer_that_hangs_on_the_luck_of_an_inner_summary_is_refused():
+    def model(tosses):
+        inferred = flip()
+        weight = infer(lambda: uniform(0, 1)).prob(lambda x: x > 0.5) if inferred else 0.5
+        observe(Binomial(4 * tosses, weight), 3 * tosses)
+        return inferred
+
+    assert infer(lambda: model(1), seed=0).prob(True) == pytest.approx(0.5, abs=0.05)
+    with pytest.raises(PPLError, match="too rough"):
+        infer(lambda: model(50), seed=0)

@@ -327,6 +327,7 @@ class Expressions:
                 function = attributes.own_attributes(function)[method] if own else function  # before the arguments run
                 values = m.changing_nothing(lambda: args(m, frame)) if interleaved else args(m, frame)
                 named = {name: step(m, frame) for name, step in keywords.items()}
+                m.site = site
                 if method and not own:
                     result = attributes.call_method(m, function, method, values, named)
                 else:

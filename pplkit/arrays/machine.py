@@ -50,7 +50,7 @@ class Machine:
     offset = 0  # of these worlds among the rows of the noise
     fresh_evidence = weighs_reused = False
     path = 0  # names the calls and turns of loops that led here
-    line = 0
+    line = site = 0  # of the statement, and of the latest call
     tail = -inf  # under enumeration, endless branches are cut off below this log mass
     log_lost = -inf
     log_reach = 0.0  # a bound on the weight that a call under way has set aside
@@ -141,7 +141,7 @@ class Machine:
         if self.nesting:
             return None
         pins, self.tables = self.engine.inference.pins, self.tables + 1
-        return pins and pins.position(self.tables - 1, inf if self.forks else size, self.line)
+        return pins and pins.position(self.tables - 1, inf if self.forks else size, self.site)
 
     def _resample(self, size: int) -> None:
         weights = self.weights()

@@ -7,14 +7,17 @@ from math import inf
 
 from ..account import TOO_FEW
 from ..batches import Engine
+from ..comparison import total_variation
 from ..errors import OutOfBudget
 from ..posterior import Posterior
-from .driver import Inference
+from ..values import freeze
+from .driver import Inference, derived_seed
 from .enumeration import Infeasible, enumeration
 from .search import WORTH, Search
 from .strata import Strata, Unpinnable
 
 _USELESS = 10  # effective samples
+_SECOND_OPINIONS = 2
 
 
 def automatic(inference: Inference, samples: int = WORTH) -> Posterior:
@@ -31,13 +34,31 @@ def automatic(inference: Inference, samples: int = WORTH) -> Posterior:
             f"The model draws from a sampled posterior, but its evidence favours only about {posterior.ess:.0f} of "
             "those samples, so the answer would be wrong. Put the earlier evidence and the new in one model."
         )
-    if inference.scores_samples and (posterior.ess or inf) < _USELESS:
+    if (inference.scores_samples and (posterior.ess or inf) < _USELESS) or _hangs_on_luck(inference, posterior):
         raise OutOfBudget(
-            "The model observes from a sampled posterior, whose probabilities are too rough for so much evidence, so "
-            "the answer would be wrong. Give the inner model more samples, as in @query(samples=100_000), make it "
-            "finite and discrete, or move the observation into it."
+            "The model weighs its evidence by a sampled posterior, which is too rough for so much evidence, so the "
+            "answer would be wrong. Give the inner model more samples, as in @query(samples=100_000), make it finite "
+            "and discrete, or move the observation into it."
         )
     return posterior
+
+
+def _hangs_on_luck(inference: Inference, posterior: Posterior) -> bool:
+    """A model can do anything with an inner posterior's mean, so only fresh samples show how much its error matters."""
+    summarises = inference.reliance.ess < inf and not inference.leans_on_samples()
+    if not summarises or inference.parent or (posterior.method, posterior.engine) != ("enumerate", "plain"):
+        return False
+    for attempt in range(_SECOND_OPINIONS):
+        twin = Inference(inference.call, derived_seed(inference.seed, attempt), inference.max_runs)
+        inference.request.equip(twin)
+        other = twin.solve(enumeration)
+        if posterior.continuous or freeze(other.support()) != freeze(
+            posterior.support()
+        ):  # the summaries are the result itself
+            return False
+        if total_variation(other, posterior) > 0.1:
+            return True
+    return False
 
 
 def _sampled(inference: Inference, engine: Engine, wanted: int) -> Posterior:

@@ -15,9 +15,7 @@ from ..account import Account
 from ..arrays import ArrayEngine, Decline
 from ..batches import Engine
 from ..distributions import Categorical
-from ..distributions.formulas import log_add
 from ..errors import ImpossibleEvidence, OutOfBudget, PPLTypeError, PPLValueError, describe, user_traceback
-from ..estimates import worth
 from ..memory import check_sharing
 from ..pins import Pins
 from ..posterior import Posterior
@@ -29,6 +27,7 @@ from .audit import RandomnessWatch, check_repeats
 from .budget import STEPS_PER_RUN, Budget
 from .parallel import InParts
 from .plain import PlainEngine
+from .reuse import Reuse
 
 T = TypeVar("T")
 Call = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]  # a model with its arguments
@@ -58,8 +57,7 @@ class Inference(Budget):
         self.root: Inference = self.parent.inference.root if self.parent else self
         self.reliance = Reliance()
         self.rejections: Counter[Hashable] = Counter()
-        self._variances: list[tuple[float, float]] = []  # each run's log weight, and the variance of that
-        self._reuse: dict[int, dict[int, float]] = {}
+        self._reuse = Reuse()
         self._rejected: dict[Hashable, Any] = {}  # the latest run that each line rejected
         self.task: tuple[str, Callable[[], float]] = ("Working", self.spent)  # for the progress bar
         if seed is not None:
@@ -107,7 +105,7 @@ class Inference(Budget):
             raise
 
     def on_best_engine(self, algorithm: Callable[[Engine], T]) -> T:
-        self._forget_tallies()  # of an enumeration that was given up
+        self._reuse = Reuse()  # of an enumeration that was given up
         if self.arrays is not None:
             try:
                 self.declined = None
@@ -124,11 +122,7 @@ class Inference(Budget):
         self.runs = self.survivors = 0
         self._steps_before = self.steps
         self.rejections.clear()
-        self._forget_tallies()
-
-    def _forget_tallies(self) -> None:
-        self._reuse.clear()
-        self._variances.clear()
+        self._reuse = Reuse()
 
     def hide_progress(self) -> None:
         self._progress = Progress(delay=inf)
@@ -180,36 +174,29 @@ class Inference(Budget):
 
     def tally_reuse(self, run: Run, log_weight: float) -> None:
         if self.reliance.approximate:
-            self._variances.append((log_weight, run.weight_variance))
-            self.scores_samples |= run.weight_variance > 0
+            self._reuse.scored.append((log_weight, run.scored or {}))
+            self.scores_samples |= bool(run.scored)
         for dist, value in run.choices if self.reliance.sampled_tables else ():
             if id(dist) in self.reliance.sampled_tables:
                 self.tally(dist, [dist.position(value)], [log_weight])
 
     def tally(self, samples: Any, positions: list[int], log_weights: list[float]) -> None:
-        """Evidence can favour a few of the samples that a model draws from, which are then all that it is worth."""
         self.reliance.sampled_tables[id(samples)] = samples
-        totals = self._reuse.setdefault(id(samples), {})
-        for position, log_weight in zip(positions, log_weights, strict=True):
-            totals[position] = log_add(totals.get(position, -inf), log_weight)
+        self._reuse.note_draws(samples, positions, log_weights)
 
     def tallying_afresh(self, evaluate: Callable[[], T]) -> T:
         """For runs from noise that already stand for the posterior, each as much as any other."""
-        self._forget_tallies()
-        self.at_the_posterior = True
+        self._reuse, self.at_the_posterior = Reuse(), True
         try:
             return evaluate()
         finally:
             self.at_the_posterior = False
 
     def _inner_ess(self, method: str) -> float | None:
-        tallies = [np.array(list(tally.values())) for tally in self._reuse.values()]
-        reused = [worth(np.exp(t - t.max())) for t in tallies if method != "prior"]
-        least = min([self.reliance.ess, *reused]) if len(self.reliance.sampled_tables) < 10 else self.reliance.ess
-        if self.scores_samples and self._variances:
-            log_weights, variances = np.transpose(self._variances)
-            variance = np.average(variances, weights=np.exp(log_weights - log_weights.max()))
-            least = min(least, 1 / float(variance.clip(1e-12, 1)))
+        least = self.reliance.ess
+        if least < inf and method != "prior":
+            few_tables = len(self.reliance.sampled_tables) < 10  # else they were made afresh for each run
+            least = min(least, self._reuse.worth_of_scores(), self._reuse.worth_of_draws() if few_tables else inf)
         return least if least < inf else None
 
     def forward(self, run: Run) -> bool:

@@ -28,6 +28,7 @@ FILTER_STEPS, TEMPERING_STEPS, CHAIN_STEPS = 1_500_000, 15_000_000, 15_000_000
 CHAINS = 8  # enough that they seldom all start in the same one of several modes
 AGREEMENT = 1.02  # R-hat
 _FILTERS, _MOST_PARTICLES = ISLANDS, 250_000
+_BEYOND_HOPE = 200  # in log evidence: more than vague priors can cost part of the way through tempering
 _MANY_TABLES = 5  # discrete choices in a model
 
 
@@ -73,7 +74,7 @@ class Search:
                     answer = self._by_tempering(summing, sum(noise.continuous))
                 summed, self.mixed = True, False
         # A filter would lose a rare branch at once. Nor can it, or a chain, tell how many reused samples count.
-        reuses = inference.leans_on_samples()
+        reuses = bool(inference.reliance.sampled_tables)
         if answer is None and rounds >= 5 and noise.rarest > 1e-3 and not reuses:
             # Tempering moves slowly among many discrete choices, and on the plain engine.
             best_hope = noise.tables >= _MANY_TABLES or self.engine.name == "plain"
@@ -129,7 +130,7 @@ class Search:
         while inference.affords(_FILTERS * size, cost / self._leeway()) and size <= _MOST_PARTICLES:
             before = inference.steps
             posterior = several_filters(inference, self.engine, _FILTERS, size)
-            if posterior is not None and self.trusts(posterior):
+            if posterior is not None and self.trusts(posterior, settled=False):
                 return posterior
             # Small batches of arrays cost much more for each run than large ones.
             cost = (inference.steps - before) / (_FILTERS * size) / (2 if self.engine.name == "array" else 1)
@@ -139,11 +140,12 @@ class Search:
     def _leeway(self) -> float:
         return 2 if self.ess > self.wanted / 10 and self.inference.max_runs is None else 1
 
-    def trusts(self, posterior: Posterior) -> bool:
+    def trusts(self, posterior: Posterior, *, settled: bool = True) -> bool:
         """If a few islands hold nearly all the weight, their agreement means nothing."""
         lineages = posterior.account.lineages
         balanced = not lineages or worth_of_groups(posterior.weights, lineages[0]) >= 7
-        if self.floor - 5 < posterior.log_evidence < self.negligible - (0 if balanced else 30):
+        # A filter cannot move a parameter, so its evidence can be too low by hundreds.
+        if settled and self.floor - 5 < posterior.log_evidence < self.negligible - (0 if balanced else 30):
             return True
         self.ess = posterior.own_ess() if balanced and posterior.log_evidence > self.floor - 5 else 0.0
         return self.ess >= self.wanted
@@ -154,7 +156,9 @@ class Search:
         while True:
             spent = self.inference.spent()
             tempering = Tempering(self.inference, engine, each, choices, bold=self.floor > -inf)
-            tempering.anneal()
+            tempering.anneal(min(self.negligible, 0) - _BEYOND_HOPE)
+            if tempering.heat < 1:
+                return tempering.collect(1)
             rounds, before = ceil(1.5 * self.wanted / (ISLANDS * each)) + 1, 0.0
             while not self.trusts(posterior := tempering.collect(rounds)):
                 if self.ess <= 1.3 * before or len(tempering.kept) > 100 * self.wanted:  # it takes more particles

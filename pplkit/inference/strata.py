@@ -7,7 +7,7 @@ island or filter alike, and nothing shows that it is missing.
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from math import inf, log
 
 import numpy as np
@@ -23,6 +23,7 @@ from .tempering import ISLANDS
 
 MOST_OUTCOMES, MOST_STRATA = 12, 32  # of one choice; of all together
 _NEGLIGIBLE = 15  # how far a stratum's log evidence must be below the best, to need no care
+_TURNS = 100
 _PILOTS = {"array": 200, "plain": 20}
 
 
@@ -47,18 +48,22 @@ class Strata:
 
     def answer(self) -> Posterior:
         tables = self.whole.scouts.noise.tables
-        strata = self._listed(tables) if 2**tables <= MOST_STRATA else []
-        if not strata:
-            self._pilot(first := Pins(()))
-            if len(first.lines) > 1:  # else it is one turn of a loop, and no hypothesis
-                strata = self._listed(1)
+        if 2**tables <= MOST_STRATA:
+            with suppress(Unpinnable):  # a later table that varies must not cost the first its care
+                return self._answer(self._listed(tables))
+        self._pilot(first := Pins(()))
+        if len(first.sites) == 1 and tables > 1:  # it is one turn of a loop, and no hypothesis
+            raise Unpinnable
+        return self._answer(self._listed(1))
+
+    def _answer(self, strata: list[Pins]) -> Posterior:
         if len(strata) < 2:
             raise Unpinnable
         # The likeliest go first, so that the others can stop once they are seen to be negligible.
         strata.sort(key=lambda pins: -pins.log_prior - log_sum(self._pilot(pins).log_weights))
         self.few = len(strata) <= 4
         found: dict[Pins, Posterior] = {}
-        effort = 1 if self.engine.name == "array" else 1 / min(len(strata), 4)
+        effort = min(1, (4 if self.engine.name == "array" else 1) / len(strata))
         while True:
             before = self.inference.steps
             for pins in strata:
@@ -121,10 +126,14 @@ class Strata:
         values = [value for part in found.values() for value in part._values]
         with np.errstate(divide="ignore"):
             log_weights = np.concatenate([np.log(part.weights) + _log_mass(pins, part) for pins, part in found.items()])
+        # A value counts as discrete if it recurs far apart, so deal the strata in turn, each in its own order.
+        turns = [np.arange(len(part.weights)) * _TURNS // len(part.weights) for part in found.values()]
+        order = np.concatenate(turns).argsort(kind="stable")
+        values, log_weights = [values[index] for index in order], log_weights[order]
         facts = {"sampled": True, "log_evidence": log_sum(log_weights)}
         if not any(part.account.lineages for part in found.values()):
             return self.inference.posterior(values, log_weights, "importance", self.engine.name, **facts)
-        lineages = [np.concatenate([self._islands(part) for part in found.values()])]
+        lineages = [np.concatenate([self._islands(part) for part in found.values()])[order]]
         return self.inference.posterior(values, log_weights, "smc", self.engine.name, lineages=lineages, **facts)
 
     def _islands(self, part: Posterior) -> np.ndarray:

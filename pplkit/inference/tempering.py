@@ -74,9 +74,9 @@ class Tempering:
             raise Spent
         return batch
 
-    def anneal(self) -> None:
-        """From the prior with its detours, to the posterior."""
-        while self.heat < 1:
+    def anneal(self, least_evidence: float) -> None:
+        """From the prior with its detours, to the posterior, unless the log evidence is sure to end too low."""
+        while self.heat < 1 and self.log_evidence.max() + (1 - self.heat) * max(self.fit.max(), 0) >= least_evidence:
             gains = (self.fit - self.detour).reshape(ISLANDS, -1)
             step = _next_step(gains.ravel(), 1 - self.heat)
             self.heat = 1.0 if step == 1 - self.heat else self.heat + step
