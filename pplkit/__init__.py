@@ -65,7 +65,7 @@ if TYPE_CHECKING:
     from .notebook import Exercise, explore, menu, slider, textbox
     from .pictures import viz
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # These layers load on first use, which keeps `import pplkit` quick.
 _LAZY = {

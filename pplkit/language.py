@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from math import inf
 from typing import Any, TypeVar
 
@@ -18,6 +19,8 @@ from .runtime import Run, choose, current
 from .values import show, snapshot
 
 T = TypeVar("T")
+
+coin = lru_cache(maxsize=256)(d.Bernoulli)  # most flips use one of a few weights
 
 
 def sample(dist: Any, *, guide: Any = None, proposal: Callable[[Any], Any] | None = None) -> Any:
@@ -50,7 +53,7 @@ def flip(p: float = 0.5) -> bool:
     >>> round(infer(lambda: flip() and flip()).prob(True), 2)
     0.25
     """
-    return d.Bernoulli(p).sample()
+    return (coin(p) if type(p) is float else d.Bernoulli(p)).sample()
 
 
 def choice(values: Iterable[T], weights: Iterable[float] | None = None) -> T:

@@ -30,7 +30,7 @@ def _drawing(kind: Any) -> Callable[..., Any]:
 
 
 def flip(m: Machine, p: Any = 0.5) -> Any:
-    return chance.sample(m, families.construct(m, d.Bernoulli, [p], {}) if isinstance(p, Symbolic) else d.Bernoulli(p))
+    return chance.sample(m, language.coin(p) if type(p) is float else families.construct(m, d.Bernoulli, [p], {}))
 
 
 def _mem(m: Machine, f: Any) -> Box:
