@@ -1,12 +1,15 @@
-"""What a model calls its result, read from its source, for the labels of a picture."""
+"""What a model calls its result, read from its source, to label a picture or to pick out a part."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
+from .errors import PPLValueError, nearest
 from .source import definition
+from .values import fields, show
 
 Names = str | tuple[str, ...] | None
 
@@ -50,3 +53,24 @@ def _returned(node: ast.AST) -> list[ast.expr]:
         return [node.value] if node.value else []
     children = [child for child in ast.iter_child_nodes(node) if not isinstance(child, ast.FunctionDef | ast.expr)]
     return [expression for child in children for expression in _returned(child)]
+
+
+def part_of(whole: Names, key: Any) -> tuple[Callable[[Any], Any], Names]:
+    """A function that picks a part of a result by its key, position or name; and what to call that part."""
+    names = whole if isinstance(whole, tuple) else ()
+    label = key if isinstance(key, str) else f"{whole if isinstance(whole, str) else 'value'}[{key}]"
+    if key in names:
+        key = names.index(key)
+    elif isinstance(key, int) and -len(names) <= key < len(names):
+        label = names[key]
+
+    def part(value: Any) -> Any:
+        try:
+            by_name = isinstance(key, str) and not isinstance(value, dict) and type(value) not in (tuple, list)
+            return getattr(value, key) if by_name else value[key]
+        except (LookupError, AttributeError, TypeError):
+            known = [str(name) for name in names or fields(value) or ()]
+            advice = nearest(key, known) if known else " Give a function of the value instead."
+            raise PPLValueError(f"marginal: {show(value)} has no part {key!r}.{advice}") from None
+
+    return part, label

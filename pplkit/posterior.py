@@ -21,7 +21,7 @@ from .distributions.base import Outcome
 from .distributions.formulas import log_sum, tidied
 from .distributions.moments import moment
 from .errors import ImpossibleEvidence, PPLRuntimeError, PPLTypeError, PPLValueError, nearest, warn
-from .names import Names, result_names
+from .names import Names, part_of, result_names
 from .runtime import Run, current
 from .stack import deep_stack
 from .values import ATOMS, all_numbers, columns, fields, freeze, quoted, show, snapshot
@@ -321,33 +321,14 @@ class Posterior(Distribution):
     def marginal(self, key_or_function: Any, *more_keys: Any) -> Posterior:
         """The posterior of a function of the result, or of some of its parts by their keys, positions or names."""
         if more_keys:
-            parts, labels = zip(*map(self._part, (key_or_function, *more_keys)), strict=True)
+            parts, labels = zip(*(part_of(self.names, key) for key in (key_or_function, *more_keys)), strict=True)
             return self.marginal(lambda value: tuple(part(value) for part in parts)).named(labels)
         part: Callable[[Any], Any] = key_or_function
         names = key_or_function
         if not callable(key_or_function):
-            part, names = self._part(key_or_function)
+            part, names = part_of(self.names, key_or_function)
         values = [snapshot(part(value)) for value in self.samples]
         return Posterior(values, self._log_weights, self.account, names)
-
-    def _part(self, key: Any) -> tuple[Callable[[Any], Any], Names]:
-        names = self.names if isinstance(self.names, tuple) else ()
-        label = key if isinstance(key, str) else f"{self.names if isinstance(self.names, str) else 'value'}[{key}]"
-        if key in names:
-            key = names.index(key)
-        elif isinstance(key, int) and -len(names) <= key < len(names):
-            label = names[key]
-
-        def part(value: Any) -> Any:
-            try:
-                by_name = isinstance(key, str) and not isinstance(value, dict) and type(value) not in (tuple, list)
-                return getattr(value, key) if by_name else value[key]
-            except (LookupError, AttributeError, TypeError):
-                known = [str(name) for name in names or fields(value) or ()]
-                advice = nearest(key, known) if known else " Give a function of the value instead."
-                raise PPLValueError(f"marginal: {show(value)} has no part {key!r}.{advice}") from None
-
-        return part, label
 
     def given(self, event: Callable[[Any], Any]) -> Posterior:
         """The posterior after also learning that event(value) is true."""

@@ -46,15 +46,14 @@ def automatic(inference: Inference, samples: int = WORTH) -> Posterior:
 def _hangs_on_luck(inference: Inference, posterior: Posterior) -> bool:
     """A model can do anything with an inner posterior's mean, so only fresh samples show how much its error matters."""
     summarises = inference.reliance.ess < inf and not inference.leans_on_samples()
-    if not summarises or inference.parent or (posterior.method, posterior.engine) != ("enumerate", "plain"):
+    enumerated = (posterior.method, posterior.engine) == ("enumerate", "plain")
+    if not summarises or not enumerated or inference.parent or posterior.continuous:
         return False
     for attempt in range(_SECOND_OPINIONS):
         twin = Inference(inference.call, derived_seed(inference.seed, attempt), inference.max_runs)
         inference.request.equip(twin)
         other = twin.solve(enumeration)
-        if posterior.continuous or freeze(other.support()) != freeze(
-            posterior.support()
-        ):  # the summaries are the result itself
+        if freeze(other.support()) != freeze(posterior.support()):  # the summaries are the result itself
             return False
         if total_variation(other, posterior) > 0.1:
             return True

@@ -45,10 +45,11 @@ class Population:
         best, total = log_weights.max(initial=-inf), log_sum(log_weights)
         beyond = (scouts.tilts < -log(max(20, 3 * self.tried / scouts.noise.size) / 2)) & (fits > best + 1e-6)
         found = log_sum((fits + scouts.tilts)[beyond]) - log(scouts.noise.size)
-        # Even a healthy sample misses about as much as its heaviest run holds. A guided one may reach rare runs too.
-        if self.inference.guided and self.falls_below(scouts, 1.1 + 8 / max(self.ess(), 1) ** 0.5):
-            return True
-        share += 3 * self.inference.guided
+        if self.inference.guided:  # it may reach rare runs too, and its weights do not show which, so compare totals
+            if self.falls_below(scouts, 1.1 + 8 / max(self.ess(), 1) ** 0.5):
+                return True
+            share += 3
+        # Even a healthy sample misses about as much as its heaviest run holds.
         return found > (total - log(self.tried) + log(share + 8 * exp(best - total)) if total > -inf else -inf)
 
     def falls_below(self, scouts: Survey, ratio: float) -> bool:

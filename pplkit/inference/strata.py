@@ -23,7 +23,7 @@ from .tempering import ISLANDS
 
 MOST_OUTCOMES, MOST_STRATA = 12, 32  # of one choice; of all together
 _NEGLIGIBLE = 15  # how far a stratum's log evidence must be below the best, to need no care
-_TURNS = 100
+_TURNS = 100  # slices of each stratum in the pooled samples
 _PILOTS = {"array": 200, "plain": 20}
 
 
@@ -48,11 +48,13 @@ class Strata:
 
     def answer(self) -> Posterior:
         tables = self.whole.scouts.noise.tables
+        if tables == 1:
+            return self._answer(self._listed(1))
         if 2**tables <= MOST_STRATA:
             with suppress(Unpinnable):  # a later table that varies must not cost the first its care
                 return self._answer(self._listed(tables))
         self._pilot(first := Pins(()))
-        if len(first.sites) == 1 and tables > 1:  # it is one turn of a loop, and no hypothesis
+        if len(first.sites) == 1:  # it is one turn of a loop, and no hypothesis
             raise Unpinnable
         return self._answer(self._listed(1))
 
@@ -61,14 +63,14 @@ class Strata:
             raise Unpinnable
         # The likeliest go first, so that the others can stop once they are seen to be negligible.
         strata.sort(key=lambda pins: -pins.log_prior - log_sum(self._pilot(pins).log_weights))
-        self.few = len(strata) <= 4
+        smooth = len(strata) <= 4
         found: dict[Pins, Posterior] = {}
         effort = min(1, (4 if self.engine.name == "array" else 1) / len(strata))
         while True:
             before = self.inference.steps
             for pins in strata:
                 best = max([-inf, *(_log_mass(*pair) for pair in found.items())])
-                if (answer := self._search(pins, effort, best - _NEGLIGIBLE)) is not None:
+                if (answer := self._search(pins, effort, best - _NEGLIGIBLE, smooth=smooth)) is not None:
                     found[pins] = answer
             if not found:
                 raise Unpinnable
@@ -102,10 +104,10 @@ class Strata:
         with pinned(self.inference, pins):
             return self.engine.run(_PILOTS[self.engine.name])
 
-    def _search(self, pins: Pins, effort: float, negligible: float) -> Posterior | None:
+    def _search(self, pins: Pins, effort: float, negligible: float, *, smooth: bool) -> Posterior | None:
         """None if the stratum is impossible."""
         search = Search(self.inference, self.engine, max(100, int(effort * self.whole.wanted)), max(1, int(effort)))
-        search.aims_higher &= self.few
+        search.aims_higher &= smooth
         search.negligible = negligible - pins.log_prior
         try:
             with pinned(self.inference, pins):
