@@ -111,12 +111,52 @@ def speaker(state, states, depth):
     return word
 
 
+def in_one_line(n):
+    xs = np.linspace(-1, 1, n)
+    ys = 2 * xs + noise(n)
+
+    def model():
+        slope = ppl.normal(0, 2)
+        ppl.observe(ppl.Normal(slope * xs, 1), ys)
+        return slope
+
+    return model
+
+
+def two_groups(n):
+    heights = (noise(n) + 6 * (np.arange(n) % 2)).tolist()
+
+    def model():
+        centres = [ppl.normal(3, 5), ppl.normal(3, 5)]
+        for height in heights:
+            ppl.observe(ppl.Normal(centres[ppl.flip()], 1), height)
+        return max(centres)
+
+    return model
+
+
+def effect_or_none(n):
+    data = (noise(n) + 0.5).tolist()
+
+    def model():
+        real = ppl.flip()
+        ppl.observe_all(ppl.Normal(ppl.normal(0, 10) if real else 0, 1), data)
+        return real
+
+    return model
+
+
+MODELS = {"arrays of parameters": in_one_line, "summing out": two_groups, "two hypotheses": effect_or_none}
+SAMPLES = {"auto": 1000, "prior": 2000, "rejection": 2000, "importance": 10_000, "smc": 2000, "mh": 4000, "hmc": 400}
+
+
 def add_inference():
     run = partial(ppl.infer, seed=0)
     for engine in ("auto", "plain"):
         row(f"enumerate, engine={engine}", "runs", 2000, partial(run, method="enumerate", engine=engine), grid)
-    usual = {"auto": 1000, "prior": 2000, "rejection": 2000, "importance": 10_000, "smc": 2000, "mh": 4000, "hmc": 400}
-    for method, samples in usual.items():
+    for name, make in MODELS.items():
+        row(f"auto, {name}", "data", 20, run, make)
+    for method, samples in SAMPLES.items():
         row(f"{method}, coin", "samples", samples, lambda n, method=method: run(coin, method, samples=n))
     row("importance, engine=plain", "samples", 5000, lambda n: run(coin, "importance", samples=n, engine="plain"))
     row("auto, regression", "data", 30, run, regression)
@@ -210,6 +250,9 @@ def sentence(phrases):
     return "they eat fish" + " with forks" * phrases
 
 
+SUMS = ppl.ProgramGrammar({"E": {"E + E": 1, "E * E": 1, "x": 3, "1": 2}}, inputs=["x"])
+
+
 def examples(n):
     """Inputs that no earlier call has had, so that induce cannot reuse a sum."""
     start = next(SEEDS)
@@ -228,10 +271,9 @@ def add_structures():
     row("parse", "phrases", 5, lambda text: ppl.Grammar(ATTACHMENT).parse(text).mode(), sentence, job=1000)
     row("next_word", "phrases", 5, lambda text: ppl.Grammar(ATTACHMENT).next_word(text), sentence, job=1000)
     row("parses.top", "trees", 20, lambda n: ppl.Grammar(ATTACHMENT).parse(sentence(10)).top(n))
-    sums = ppl.ProgramGrammar({"E": {"E + E": 1, "E * E": 1, "x": 3, "1": 2}}, inputs=["x"])
-    row("induce", "data", 4, lambda data: ppl.induce(sums, data).top(5), examples)
+    row("induce", "data", 4, lambda data: ppl.induce(SUMS, data).top(5), examples)
     noisy = ppl.noisy_match(0.9, outcomes=100)
-    row("induce, mh", "samples", 2000, lambda n: ppl.induce(sums, [(2, 5)], likelihood=noisy, method="mh", samples=n))
+    row("induce, mh", "samples", 2000, lambda n: ppl.induce(SUMS, [(2, 5)], likelihood=noisy, method="mh", samples=n))
     row("absorb_all", "data", 1000, lambda xs: ppl.NormalGamma(0, 1, 1, 1).absorb_all(xs).log_evidence, blobs)
     row("crp_mixture, auto", "points", 10, lambda data: ppl.crp_mixture(data, seed=0).cluster_count(), blobs)
     row("crp_mixture, mh", "points", 100, clusters)
@@ -242,10 +284,10 @@ def add_structures():
 def add_notebook():
     shell = InteractiveShell.instance()
     shell.run_line_magic("load_ext", "pplkit")
-    shell.user_ns.update(grid=grid, coin=coin, regression=regression, markov=markov, listener=listener)
+    shell.user_ns.update({name: value for name, value in globals().items() if not name.startswith("_")})
 
-    def cell(method, body, n):
-        shell.user_ns["n"] = n
+    def cell(method, body, n, function=None):
+        shell.user_ns.update(n=n, found=function(n) if "found" in body else None)
         return lambda: shell.run_cell_magic("ppl", f"{method} seed=0 --as answer", body)
 
     def moves(function, n):
@@ -259,19 +301,44 @@ def add_notebook():
     coin_body = "weight = uniform(0, 1)\nobserve(Binomial(15, weight), 14)\nweight"
     cases = [
         ("enumerate", "runs", 2000, "enumerate", "grid(n)()", lambda n: run(grid(n))),
-        ("auto, coin", "samples", 1000, "samples=n", coin_body, lambda n: run(coin, samples=n)),
-        ("mh, coin", "samples", 4000, "mh samples=n", coin_body, lambda n: run(coin, "mh", samples=n // 4 * 4)),
+        *(
+            (
+                f"{m}, coin",
+                "samples",
+                size,
+                f"{m} samples=n",
+                coin_body,
+                lambda n, m=m: run(coin, m, samples=n // 4 * 4),
+            )
+            for m, size in SAMPLES.items()
+        ),
         ("smc, hidden Markov model", "steps", 30, "smc", "markov(n)()", lambda n: run(markov(n), "smc")),
         ("nested queries", "levels", 3, "", "sample(listener(1, 10, n))", lambda n: listener(1, 10, n)),
     ]
+    makers = {name: (20, "", make) for name, make in MODELS.items()}
+    makers |= {"mem": (30, "prior", partial(remembering, ppl.mem)), "dpmem": (10, "prior", seating)}
+    for name, (size, method, make) in makers.items():
+        shell.user_ns[made := f"made_{len(cases)}"] = {n: make(n) for n in (size, 10 * size)}
+        cases.append(
+            (name, "data or calls", size, method, f"{made}[n]()", lambda n, m=method, f=make: run(f(n), m or "auto"))
+        )
+    # A cell is a model, so it meets these by drawing from them.
+    structures = [
+        ("parse", "phrases", 1, lambda n: ppl.Grammar(ATTACHMENT).parse(sentence(n))),
+        ("induce", "data", 4, lambda n: ppl.induce(SUMS, examples(n))),
+        ("crp_mixture", "points", 30, lambda n: clusters(n).cluster_count()),
+    ]
+    for name, unit, size, function in structures:
+        cases.append((name, unit, size, "prior samples=200", "sample(found)", function))
     for name, unit, size, method, body, function in cases:
-        ROWS.append((f"`%%ppl`: {name}", unit, size, partial(cell, method, body), 10))
+        ROWS.append((f"`%%ppl`: {name}", unit, size, partial(cell, method, body, function=function), 10))
         ROWS.append((f"slider: {name}", unit, size, partial(moves, function), 10))
 
     def question(n):
         cell("samples=n", coin_body, n)()
         return lambda: shell.run_line_magic("ppl", "query weight > 0.9")
 
+    row("Exercise.check", "values", 100, lambda p: ppl.Exercise(p).check(p), discrete)
     ROWS.append(("`%ppl query`", "samples", 1000, question, 10))
 
 
