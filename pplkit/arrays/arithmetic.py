@@ -4,217 +4,159 @@ Each fast path returns None where it cannot vouch for the answer, as for `1 / 0`
 real operation is then done value by value.
 """
 
-from __future__ import annotations
-
 import math
 import operator as op
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..distributions.formulas import special
-from .boxes import Box, readable
-from .joining import form_of
+from .boxes import Box, is_sequence, owned
 from .machine import Machine
 from .python import each
-from .worlds import EXACT_INTS, NATIVE, NUMPY, Column, Symbolic
+from .worlds import EXACT_INTS, NATIVE, NUMPY, Column, Symbolic, depth, form_of, is_smooth, read
 
 _COMPARISONS = {op.lt, op.le, op.gt, op.ge, op.eq, op.ne}
 _DIVISIONS = {op.truediv, op.floordiv, op.mod}
 _BITWISE = {op.and_, op.or_, op.xor}
-_GROWING = {op.add, op.sub, op.mul}
-_FAST = _COMPARISONS | _DIVISIONS | _BITWISE | _GROWING | {op.pow}
+_FAST = _COMPARISONS | _DIVISIONS | _BITWISE | {op.add, op.sub, op.mul, op.pow}
 
 _MATH = {getattr(math, name): getattr(np, name) for name in ("exp", "expm1", "log", "log1p", "log2", "log10", "sqrt")}
 _MATH |= {getattr(math, name): getattr(np, name) for name in ("sin", "cos", "tan", "tanh", "fabs", "hypot")}
 _MATH |= {math.atan: np.arctan, math.atan2: np.arctan2, math.erf: lambda x: special().erf(x), math.pow: np.power}
 _ROUNDINGS: dict[Any, Any] = {int: np.trunc, round: np.rint, math.floor: np.floor, math.ceil: np.ceil}
-_REDUCTIONS = {np.sum, np.mean, np.max, np.min, np.prod, np.std, np.var, np.argmax, np.argmin, np.any, np.all}
-_ELEMENTWISE = {np.where, np.clip}
+_ALONG_ROWS = {np.sum, np.mean, np.max, np.min, np.prod, np.std, np.var, np.argmax, np.argmin, np.any, np.all}
+_ALONG_ROWS |= {np.cumsum, np.linalg.norm}
 
 
-def operands(m: Machine, values: Sequence[Any]) -> tuple[list[Any], bool, bool] | None:
+def _operands(m: Machine, values: Sequence[Any]) -> tuple[list[Any], bool, bool] | None:
     """The values as arrays that broadcast world by world; whether any is smooth; and whether any is NumPy's."""
-    arrays, smooth, numpy, depth = [], False, False, 0
+    arrays, smooth, numpy, shapes = [], False, False, []
     for value in values:
-        kind = type(value)
-        if kind is Column and value.table is None:
-            arrays.append(value.read(m.worlds))
-            smooth, numpy, depth = smooth or value.smooth, numpy or value.numpy, max(depth, value.data.ndim - 1)
-        elif (kind is float and value == value) or kind is bool or (kind is int and abs(value) < EXACT_INTS):
-            arrays.append(value)
-        elif kind in NUMPY or (kind is np.ndarray and value.dtype.type in NUMPY):
-            arrays.append(value)
-            numpy, depth = True, max(depth, value.ndim)
-        else:
+        if not (form := form_of(value)):
             return None
-    if depth:
-        sizes = [np.size(a) // (m.worlds.size if type(v) is Column else 1) for a, v in zip(arrays, values, strict=True)]
-        m.worlds.meter.reserve(8 * m.worlds.size * max(sizes))
-        arrays = [
-            a.reshape(len(a), *[1] * (depth + 1 - a.ndim), *a.shape[1:]) if type(v) is Column else a
-            for a, v in zip(arrays, values, strict=True)
-        ]
+        arrays.append(read(value, m.worlds))
+        smooth, numpy = smooth or (type(value) is Column and value.smooth), numpy or form[2]
+        shapes.append(form[1])
+    if any(shapes):
+        m.meter.reserve(8 * m.worlds.size * max(map(math.prod, shapes)))
+        rank = max(map(len, shapes))
+        for index, (value, shape) in enumerate(zip(values, shapes, strict=True)):
+            if type(value) is Column:
+                arrays[index] = arrays[index].reshape(m.worlds.size, *[1] * (rank - len(shape)), *shape)
     return arrays, smooth, numpy
 
 
 def numbers(m: Machine, value: Any) -> Any:
-    """A number, or a list or array of them, as floats with a row for each world if it varies; else None."""
-    if type(value) is Box and value.kind in (list, tuple):
-        parts = [numbers(m, part) for part in value.items]
-        if not parts or any(part is None for part in parts):
-            return None
-        varying = [isinstance(part, Symbolic) for part in value.items]
-        rows = [
-            p if v else np.broadcast_to(p, (m.worlds.size, *np.shape(p))) for p, v in zip(parts, varying, strict=True)
-        ]
-        return np.stack(rows, axis=1, dtype=float) if len({row.shape for row in rows}) == 1 else None
-    if type(value) is not Column:
-        return value if form_of(value) else None
-    if value.table is None:
-        return value.read(m.worlds)
-    if type(value.table) is list and NATIVE.keys() | NUMPY.keys() >= set(map(type, value.table)):
+    """A number, or a list or array of them, with a row for each world if it varies; else None."""
+    if type(value) is Column and type(value.table) is list and NATIVE.keys() | NUMPY >= set(map(type, value.table)):
         return np.array(value.table, float)[value.read(m.worlds)]
-    return None
+    if not is_sequence(value):
+        return read(value, m.worlds) if form_of(value) else None
+    rows = []
+    for part in value.items:
+        if (row := numbers(m, part)) is None:
+            return None
+        rows.append(row if isinstance(part, Symbolic) else np.broadcast_to(row, (m.worlds.size, *np.shape(row))))
+    return np.stack(rows, axis=1, dtype=float) if len({row.shape for row in rows}) == 1 else None
 
 
-def _column(m: Machine, compute: Callable[[], Any], smooth: bool, numpy: bool) -> Column | None:
+def _column(m: Machine, function: Any, arrays: Sequence[Any], smooth: bool = True, numpy: bool = True) -> Column | None:
     try:
         with np.errstate(all="raise", under="ignore"):
-            data = compute()
+            data = function(*arrays)
     except (FloatingPointError, TypeError, ValueError):
         return None
-    if type(data) is not np.ndarray or data.dtype.type not in NUMPY:
-        return None
     m.plain_cost += m.worlds.size // 10
-    return Column(m.worlds, data, None, smooth and data.dtype == float, numpy)
+    fits = type(data) is np.ndarray and data.dtype.type in NUMPY
+    return Column(m.worlds, data, None, smooth and data.dtype == float, numpy) if fits else None
 
 
 def binary(m: Machine, operator: Any, a: Any, b: Any) -> Any:
     if type(a) in NATIVE and type(b) in NATIVE:
         return operator(a, b)
-    a, b = readable(a), readable(b)
     if type(a) is Column or type(b) is Column:
-        result = (
-            _fast_binary(m, operator, a, b) if operator in _FAST else _dot(m, a, b) if operator is op.matmul else None
-        )
-        if result is not None:
-            return result
+        found = _fast(m, operator, a, b) if operator in _FAST else _dot(m, a, b) if operator is op.matmul else None
+        if found is not None:
+            return found
     elif type(a) is Box or type(b) is Box:
-        kinds = [value.kind if type(value) is Box else type(value) for value in (a, b)]
-        items = [value.items if type(value) is Box else value for value in (a, b)]
-        if operator is op.add and kinds[0] is kinds[1] and kinds[0] in (list, tuple):
-            return Box(kinds[0], [*items[0], *items[1]])
-        if operator is op.mul and kinds in ([list, int], [tuple, int], [int, list], [int, tuple]):
-            return Box(kinds[kinds[0] is int], items[0] * items[1])
-    return each(m, operator, a, b, fresh=operator in (op.add, op.mul, op.or_))
+        (first, left), (second, right) = ((v.kind, v.items) if is_sequence(v) else (type(v), v) for v in (a, b))
+        if operator is op.add and first is second and first in (list, tuple):
+            return Box(first, [*left, *right])
+        if operator is op.mul and {first, second} in ({list, int}, {tuple, int}):
+            return Box(second if first is int else first, left * right)
+    result = each(m, operator, a, b)
+    return owned(result) if operator in (op.add, op.mul, op.or_) else result
 
 
-def _fast_binary(m: Machine, operator: Any, a: Any, b: Any) -> Column | None:
-    if type(a) is Column and type(a.table) is list:
-        a = _as_floats(m, a, operator, b)
-    if type(b) is Column and type(b.table) is list:
-        b = _as_floats(m, b, operator, a)
-    found = operands(m, (a, b))
-    if found is None:
+def _fast(m: Machine, operator: Any, a: Any, b: Any) -> Column | None:
+    found = _operands(m, (a, b)) or _operands(m, (_as_floats(m, a, operator, b), _as_floats(m, b, operator, a)))
+    if found is None or (operator is op.pow and not found[1]):  # NumPy's last digit may differ
         return None
     (x, y), smooth, numpy = found
     if operator in _COMPARISONS and not numpy:
         return Column(m.worlds, operator(x, y))
-    if operator is op.pow and not smooth:  # NumPy's last digit may differ
+    if operator in _DIVISIONS and not numpy and not (y.all() if type(y) is np.ndarray else y):
         return None
-    if numpy or operator in _BITWISE:
-        return _column(m, lambda: operator(x, y), smooth, numpy)
-    if operator in _DIVISIONS and not (y.all() if type(y) is np.ndarray else y):
-        return None
-    if _is_float(x) or _is_float(y):
-        return _column(m, lambda: operator(x, y), smooth, False)
+    if numpy or operator in _BITWISE or (kind := np.result_type(x, y)) == np.float64:
+        return _column(m, operator, (x, y), smooth, numpy)
     if operator is op.mul and abs(np.multiply(x, y, dtype=float)).max() >= EXACT_INTS:
         return None
-    small = np.result_type(x, y) == np.bool_
-    data = operator(x.astype(np.int64, copy=False) if type(x) is np.ndarray else np.int64(x), y)
-    return Column(m.worlds, data) if small or operator not in _GROWING or abs(data).max() < EXACT_INTS else None
+    data = operator(np.asarray(x, np.int64), y)
+    return Column(m.worlds, data) if kind == np.bool_ or abs(data).max() < EXACT_INTS else None
 
 
-def _is_float(x: Any) -> bool:
-    return type(x) is float or (type(x) is np.ndarray and x.dtype == float)
-
-
-def _as_floats(m: Machine, column: Column, operator: Any, other: Any) -> Column:
+def _as_floats(m: Machine, value: Any, operator: Any, other: Any) -> Any:
     """A mix of ints and floats, as from `max(0, x)`, acts as floats beside a float or in a comparison."""
-    form = form_of(other)
-    if form and not form[2] and (form[0] is np.float64 or operator in _COMPARISONS):
-        floats = numbers(m, column) if NATIVE.keys() >= set(map(type, column.table)) else None
-        if floats is not None and abs(floats).max() < EXACT_INTS:
-            return Column(m.worlds, floats, None, column.smooth)
-    return column
+    mixed = type(value) is Column and type(value.table) is list and NATIVE.keys() >= set(map(type, value.table))
+    if mixed and (form := form_of(other)) and not form[2] and (form[0] is np.float64 or operator in _COMPARISONS):
+        floats = numbers(m, value)
+        return Column(m.worlds, floats, None, value.smooth) if abs(floats).max() < EXACT_INTS else value
+    return value
 
 
 def _dot(m: Machine, a: Any, b: Any) -> Column | None:
-    forms = form_of(a), form_of(b)
-    if not (forms[0] and forms[1] and any(type(v) is Column and v.smooth for v in (a, b))):
+    left, right = (form[1] if (form := form_of(value)) else () for value in (a, b))
+    if not (0 < len(left) < 3 and 0 < len(right) < 3 and left[-1] == right[0] and is_smooth([a, b])):
         return None
-    left, right = ({1: "j", 2: letters}.get(len(f[1])) for f, letters in zip(forms, ("ij", "jk"), strict=True))  # type: ignore[index]
-    if not left or not right or forms[0][1][-1] != forms[1][1][0]:
-        return None
-    x, y = (v.read(m.worlds) if type(v) is Column else v for v in (a, b))
-    m.worlds.meter.reserve(8 * m.worlds.size * math.prod(forms[0][1][:-1] + forms[1][1][1:]))
-    rule = f"...{left},...{right}->...{(left + right).replace('j', '')}"
-    return _column(m, lambda: np.einsum(rule, x, y), True, True)
+    m.meter.reserve(8 * m.worlds.size * math.prod(left[:-1] + right[1:]))
+    rows, columns = "i" * (len(left) - 1), "k" * (len(right) - 1)
+    return _column(
+        m, np.einsum, [f"...{rows}j,...j{columns}->...{rows}{columns}", read(a, m.worlds), read(b, m.worlds)]
+    )
 
 
 def unary(m: Machine, operator: Any, value: Any) -> Any:
-    if type(value) in NATIVE:
-        return operator(value)
-    if type(value) is Column and value.table is None and (value.numpy or value.data.dtype != bool):
-        result = _column(m, lambda: operator(value.read(m.worlds)), value.smooth, value.numpy)
-        if result is not None:
-            return result
-    return each(m, operator, value)
+    fits = depth(value) is not None and (value.numpy or value.data.dtype != bool)
+    if fits and (result := _column(m, operator, [value.read(m.worlds)], value.smooth, value.numpy)) is not None:
+        return result
+    return operator(value) if type(value) in NATIVE else each(m, operator, value)
 
 
-def mathematical(m: Machine, function: Any, args: Sequence[Any]) -> Column | None:
+def mathematical(m: Machine, function: Any, args: Sequence[Any], *, elementwise: bool = False) -> Column | None:
     """A function of `math`, NumPy or the built-ins, on whole columns."""
     if function is np.dot and len(args) == 2:
         return _dot(m, *args)
-    if len(args) == 1 and type(args[0]) is Box and (function in _REDUCTIONS or function in (np.array, np.asarray)):
-        if not any(type(part) is Column and part.smooth and part.table is None for part in args[0].items) or args[
-            0
-        ].kind not in (list, tuple):
-            return None
-        stacked = numbers(m, args[0])
-        args = [None if stacked is None else Column(m.worlds, stacked, None, True, True)]
-    found = operands(m, args) if any(type(arg) is Column for arg in args) else None
-    if found is None:
+    whole_array = len(args) == 1 and (function in _ALONG_ROWS or function is np.array or function is np.asarray)
+    if whole_array and is_sequence(args[0]) and is_smooth(part for part in args[0].items if depth(part) is not None):
+        args = [None if (rows := numbers(m, args[0])) is None else Column(m.worlds, rows, None, True, True)]
+    if Column not in map(type, args) or not (found := _operands(m, args)):
         return None
     arrays, smooth, numpy = found
     x, scalar = arrays[0], all(np.ndim(array) <= 1 for array in arrays)
-    if len(args) == 1 and function in (np.array, np.asarray) and not scalar:
-        return args[0]
-    if len(args) == 1 and scalar and (function in _ROUNDINGS or function is float):
-        if function is float:
-            return Column(m.worlds, x.astype(float), None, smooth)
-        whole = x.dtype != bool or not numpy or function is int
-        fits = whole and abs(x.astype(float)).max() < EXACT_INTS
-        return Column(m.worlds, _ROUNDINGS[function](x.astype(float)).astype(np.int64)) if fits else None
+    if len(args) == 1 and scalar and function is float:
+        return Column(m.worlds, x.astype(float), None, smooth)
+    if len(args) == 1 and scalar and function in _ROUNDINGS and (x.dtype != bool or not numpy or function is int):
+        whole = _ROUNDINGS[function](x.astype(float))
+        return Column(m.worlds, whole.astype(np.int64)) if abs(whole).max() < EXACT_INTS else None
     if not smooth:  # a discrete result must be Python's own to the last digit
         return None
+    if whole_array and not scalar:
+        along = function in _ALONG_ROWS
+        return _column(m, lambda rows: function(rows, axis=1), [x.reshape(len(x), -1)]) if along else args[0]
     if function in _MATH and scalar and len(args) == getattr(_MATH[function], "nin", 1):
-        finite = all(np.isfinite(array).all() for array in arrays)
-        return _column(m, lambda: _MATH[function](*arrays), True, False) if finite else None
-    if (type(function) is np.ufunc and function.nin == len(args) and not function.signature) or (
-        function in _ELEMENTWISE and len(args) == 3 and (function is np.clip or not scalar)
-    ):
-        return _column(m, lambda: function(*arrays), True, True)
-    if len(args) == 1 and not scalar:
-        flat = x.reshape(len(x), -1)
-        if function in _REDUCTIONS or function in (np.cumsum, np.linalg.norm):
-            return _column(m, lambda: function(flat, axis=1), True, True)
-    return None
-
-
-def elementwise(m: Machine, function: Any, args: Sequence[Any]) -> Column | None:
-    """A function that treats an array as so many separate numbers."""
-    found = operands(m, args)
-    return _column(m, lambda: function(*found[0]), True, True) if found and found[1] else None
+        return _column(m, _MATH[function], arrays, numpy=False) if all(np.isfinite(a).all() for a in arrays) else None
+    elementwise |= type(function) is np.ufunc and not function.signature
+    elementwise |= len(args) == 3 and (function is np.clip or (function is np.where and not scalar))
+    return _column(m, function, arrays) if elementwise else None

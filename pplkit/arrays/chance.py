@@ -1,7 +1,5 @@
 """Random choices and evidence, in all the current worlds at once."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from math import inf, log, log1p
 from typing import Any
@@ -10,6 +8,7 @@ import numpy as np
 
 from .. import language
 from ..distributions import Bernoulli, Binomial, Categorical, Distribution, Mixture, Multinomial, checks
+from ..distributions.base import Scalar
 from ..distributions.categorical import positions_from_noise, positions_from_uniform
 from ..distributions.formulas import log_add
 from ..distributions.hinted import UNGUIDED, Hinted
@@ -17,18 +16,16 @@ from ..distributions.independent import Independent
 from ..distributions.process_base import Process
 from ..posterior import Posterior
 from .arithmetic import mathematical, numbers
-from .boxes import Box, Closure, columns_in, inside, realise
-from .containers import is_sequence, items_of
+from .boxes import Box, Closure, columns_in, example, inside, is_sequence
+from .containers import get_item, items_of
 from .decks import as_deck
-from .families import built, categorical, components, distribution, entries, score, score_all
-from .joining import form_of
+from .families import categorical, components, construct, distribution, formula, score, score_all, tables_of
+from .library import is_trusted
 from .machine import Machine
-from .python import each, is_trusted, kinds_of, truth
-from .tables import Tables
-from .worlds import Column, Decline, Extinct, Worlds, group, pack
+from .python import each, kinds_of, truth
+from .worlds import Column, Decline, depth, distinct, form_of, is_smooth, pack, read
 
 _RARE = 0.01
-_TRUTHS = np.array([False, True])
 
 
 class Continuous(Decline):
@@ -45,46 +42,43 @@ class Sized:
         return lambda *parameters, size=None: getattr(self._rng, name)(*parameters, size=self._size)
 
 
+def flip(m: Machine, p: Any = 0.5) -> Any:
+    return (
+        _by_formula(m, language.coin(p), Bernoulli) if type(p) is float else sample(m, construct(m, Bernoulli, [p], {}))
+    )
+
+
 def sample(m: Machine, dist: Any) -> Any:
-    dist = distribution(m, dist)
-    kind = dist.kind if type(dist) is Box else type(dist)
-    if not all(is_trusted(one.sample) for one in (kinds_of(dist) if kind is Column else [kind])):
+    dist, kind = distribution(m, dist)
+    if not all([is_trusted(one.sample) for one in kinds_of(dist)]):
         raise Decline("a distribution has its own way to sample")
-    if kind is Mixture:
-        return _from_mixture(m, dist)
-    if kind is Independent:
-        return _entry_by_entry(m, dist)
-    m.before_choice()
-    lists = m.exact and (kind is Bernoulli or not m.summing)
+    if kind is Mixture or kind is Independent:
+        return _part_by_part(m, *components(m, dist))
     if getattr(kind, "batched", False) and kind is not Multinomial:
-        formula = built(m, dist) if type(dist) is Box else dist
-        if kind is Bernoulli and (position := m.pinned(2)) is not None:
-            m.weigh(formula.score_each(bool(position)) + log(2))
-            return bool(position)
-        if kind is Bernoulli and m.particles and not any(column.smooth for column in columns_in([dist])):
-            m.met_rare |= abs(formula.rarest()) < _RARE
-        return _enumerated(m, dist, formula) if lists else _drawn(m, formula)
-    if type(dist) is Column and type(dist.table) is Tables:
-        return _from_tables(m, dist.table, dist.read(m.worlds), alike=dist.smooth)
-    dist = each(m, lambda same: same, dist) if type(dist) is Box else dist
-    codes, dists = None, [dist]
-    if type(dist) is Column:
-        codes, rows = group([dist], m.worlds)
-        dists = dist.objects(m.worlds, rows)
-    if type(dist) is Categorical and type(dist._values) is range and len(dist._values) > 20_000:  # too many to list
-        if not m.exact:
-            return _drawn_one_by_one(m, dist)
-        m.make_room(m.worlds.size * len(dist._values))
-    if all(type(one) in (Categorical, Posterior) for one in dists):
-        reused = any(type(one) is Posterior and one.account.has_continuous_choice for one in dists)
-        return _from_tables(m, _tables_for(m, dists), codes, alike=codes is None, reused=reused)
-    if all(isinstance(one, Process) for one in dists):
+        return _by_formula(m, dist, kind)
+    if (tables := tables_of(dist)) is not None:  # only a smooth one keeps each world's own order
+        positions = _positions(m, tables.scores, dist, len(tables.values) if dist.smooth else inf, not dist.smooth)
+        return pack(tables.values, positions, m.worlds)
+    if type(dist) is Box:
+        return m.cases(each(m, lambda same: same, dist), lambda one: sample(m, one))
+    if all(issubclass(one, Process) for one in kinds_of(dist)):
         return sample(m, each(m, lambda process: process.predictive(), dist))
-    if type(dist) is Column:
-        return m.cases(dist, lambda one: sample(m, one))
-    if kind.sample is not Distribution.sample and not hasattr(kind, "score_each"):
+    if kind is Column:
+        return _from_each(m, dist) if kinds_of(dist) == {Categorical} else m.cases(dist, lambda one: sample(m, one))
+    if kind is Posterior or (kind is Categorical and (type(dist._values) is not range or len(dist._values) <= 20_000)):
+        return _from_table(m, dist)
+    if kind is not Categorical and kind.sample is not Distribution.sample and not hasattr(kind, "score_each"):
         raise Decline(f"{kind.__name__} makes its choices one by one")
-    return _enumerated(m, dist, dist) if lists else _drawn_one_by_one(m, dist)
+    m.before_choice()
+    if m.exact and (not m.summing or kind is Categorical):
+        return _enumerated(m, dist)
+    m.inference.reliance.continuous |= dist.continuous
+    m.meter.work += 100 * m.worlds.size
+    if m.noise is None:
+        values = [dist.draw(m.inference.rng) for _ in range(m.worlds.size)]
+    else:
+        values = [dist.from_noise(z) for z in _noise(m, (), None, dist.continuous).tolist()]
+    return pack(values, np.arange(len(values)), m.worlds, dist.continuous)
 
 
 def hinted_sample(m: Machine, dist: Any, *, guide: Any = None, proposal: Any = None) -> Any:
@@ -92,41 +86,33 @@ def hinted_sample(m: Machine, dist: Any, *, guide: Any = None, proposal: Any = N
         raise Decline("a proposal is not a function")
     if guide is None:
         return sample(m, dist)
-    dist, guide = distribution(m, dist), distribution(m, guide)
-    examples = [realise(one, m.worlds, np.zeros(1, np.intp))[0] for one in (dist, guide)]
-    Hinted(examples[0], examples[1], None)  # raises if they do not match
-    if not (m.guided and m.engine.inference.chosen_by_user) or m.exact:
+    hinted = Hinted(example(distribution(m, dist)[0], m.worlds), example(guide, m.worlds), None)  # raises on a misfit
+    if not (m.guided and m.inference.chosen_by_user) or m.exact:
         return sample(m, dist)
-    if not all(one.continuous for one in examples) and type(examples[0]) is not type(examples[1]):
+    if not hinted.continuous and type(hinted.prior) is not type(hinted.guide):
         raise Decline("a discrete guide is of another kind than its distribution")
-    m.engine.inference.guided = True
+    m.inference.guided = True
     m.before_choice()
-    follows = m.engine.inference.rng.random(m.worlds.size) >= UNGUIDED
-    value = m.branch(follows, lambda: sample(m, guide), lambda: sample(m, dist))
+    value = m.branch(
+        m.inference.rng.random(m.worlds.size) >= UNGUIDED, lambda: sample(m, guide), lambda: sample(m, dist)
+    )
     prior, guided = (np.broadcast_to(score(m, one, value), m.worlds.size) for one in (dist, guide))
     m.add_weight(prior - np.logaddexp(log(UNGUIDED) + prior, log1p(-UNGUIDED) + guided))
     m.keep(prior > -inf)
     return value
 
 
-def _from_mixture(m: Machine, mixture: Any) -> Any:
-    pick, parts = components(m, mixture)
-    index, path = sample(m, pick), m.path
+def _part_by_part(m: Machine, parts: list[Any], pick: Any) -> Any:
+    path = m.path
 
-    def component(index: int) -> Any:
-        m.step_into(("component", index), path)
+    def part(index: int) -> Any:
+        m.path = path, index
         return sample(m, parts[index])
 
-    return m.cases(index, component) if type(index) is Column else component(index)
-
-
-def _entry_by_entry(m: Machine, independent: Any) -> Any:
-    values, path = [], m.path
-    for index, dist in enumerate(entries(m, independent)):
-        m.step_into(("entry", index), path)
-        values.append(sample(m, dist))
-    stacked = mathematical(m, np.array, [Box(list, values)])
-    return each(m, np.array, Box(list, values)) if stacked is None else stacked
+    if pick is not None:
+        return m.cases(sample(m, pick), part)
+    values = Box(list, [part(index) for index in range(len(parts))])
+    return each(m, np.array, values) if (stacked := mathematical(m, np.array, [values])) is None else stacked
 
 
 def _noise(m: Machine, shape: tuple[int, ...], rarest: float | None, continuous: bool) -> np.ndarray:
@@ -138,64 +124,83 @@ def _noise(m: Machine, shape: tuple[int, ...], rarest: float | None, continuous:
     return m.noise.take(m.path, rows, shape, rarest, continuous)
 
 
-def _drawn(m: Machine, dist: Any) -> Column:
+def _by_formula(m: Machine, family: Any, kind: Any) -> Any:
+    m.before_choice()
+    dist = formula(m, family)
+    if kind is Bernoulli and (position := m.pinned(2)) is not None:
+        m.weigh(dist.score_each(bool(position)) + log(2))
+        return bool(position)
+    if kind is Bernoulli and m.particles and not is_smooth(columns_in([family])):
+        m.met_rare |= abs(dist.rarest()) < _RARE
+    if m.exact and kind is Bernoulli:
+        if family is dist and not 0 < dist.p < 1:
+            return dist.p == 1
+        scores = (
+            np.array([log1p(-dist.p), log(dist.p)]) if family is dist else np.array([np.log1p(-dist.p), np.log(dist.p)])
+        )
+        outcomes = _branch_out(m, scores.T)
+        return Column(m.worlds, outcomes.astype(bool))
+    if m.exact and not m.summing:
+        if family is dist or dist.continuous:
+            return _enumerated(m, dist)
+        if kind is not Binomial:
+            return m.cases(each(m, lambda same: same, family), lambda one: sample(m, one))
+        m.meter.reserve(32 * m.worlds.size * (np.max(dist.n) + 1))
+        outcomes = _branch_out(m, dist.score_each(np.arange(np.max(dist.n) + 1)[:, None]).T)
+        return Column(m.worlds, outcomes)
     shape = dist.noise_shape
-    m.worlds.meter.reserve(8 * m.worlds.size * (shape[0] if shape else 1))
-    if m.noise is not None:
-        data = dist.from_noise(_noise(m, shape, dist.rarest(), dist.continuous))
-        m.worlds.meter.work += dist.noise_cost * data.size
+    m.meter.reserve(8 * m.worlds.size * (shape[0] if shape else 1))
+    if m.noise is None:
+        data = dist.draw(Sized(m.inference.rng, (m.worlds.size, *shape)))
     else:
-        data = dist.draw(Sized(m.engine.inference.rng, (m.worlds.size, *shape)))
-    m.engine.inference.reliance.continuous |= dist.continuous
-    m.worlds.meter.work += data.size + 1000
+        data = dist.from_noise(_noise(m, shape, dist.rarest(), dist.continuous))
+    m.inference.reliance.continuous |= dist.continuous
+    m.meter.work += data.size * (1 if m.noise is None else 1 + dist.noise_cost) + 1000
     return Column(m.worlds, data, None, dist.continuous, bool(shape))
 
 
-def _drawn_one_by_one(m: Machine, dist: Any) -> Any:
-    if m.noise is not None:
-        values = [dist.from_noise(z) for z in _noise(m, (), None, dist.continuous).tolist()]
-    else:
-        values = [dist.draw(m.engine.inference.rng) for _ in range(m.worlds.size)]
-    m.engine.inference.reliance.continuous |= dist.continuous
-    m.worlds.meter.work += 100 * len(values)
-    return pack(values, np.arange(len(values)), m.worlds, dist.continuous)
+def _from_table(m: Machine, dist: Any) -> Any:
+    table = dist._table if type(dist) is Posterior else dist
+    if table is not dist:
+        if m.nested_since and not dist.exact:
+            raise Decline("a nested model draws from a posterior that is not exact")
+        dist.inform(m.engine.tripwire)
+    positions = _positions(m, np.array([table.scores()]), None, len(table._values), True)
+    if table is not dist and dist.account.has_continuous_choice:
+        m.reused.append(Column(m.worlds, positions, table._values))
+    return pack(table._values, positions, m.worlds)
 
 
-def _tables_for(m: Machine, dists: list[Any]) -> Tables:
-    key = tuple(map(id, dists))
-    if key not in m.engine.tables:
-        if len(m.engine.tables) > 200:
-            m.engine.tables.clear()
-        for dist in dists:
-            if type(dist) is Posterior:
-                if m.nesting and not dist.exact:
-                    raise Decline("a nested model draws from a posterior that is not exact")
-                dist.inform(m.engine.tripwire)
-        tables = Tables.of([dist._table if type(dist) is Posterior else dist for dist in dists])
-        m.engine.tables[key] = tables, dists  # which keeps their ids from being reused
-    return m.engine.tables[key][0]
+def _from_each(m: Machine, column: Column) -> Any:
+    """Each world has a Categorical of its own, and draws a position in that."""
+    codes, rows = distinct([column], m.worlds)
+    dists = column.objects(m.worlds, rows)
+    sizes = [len(dist._values) for dist in dists]
+    m.meter.reserve(32 * len(dists) * max(sizes))
+    scores = np.full((len(dists), max(sizes)), -inf)
+    for row, dist, size in zip(scores, dists, sizes, strict=True):
+        row[:size] = dist._scores or -log(size)
+    positions = _positions(m, scores, Column(m.worlds, codes), sizes[0] if min(sizes) == max(sizes) else inf, True)
+    return each(m, lambda dist, position: dist._values[position], column, Column(m.worlds, positions))
 
 
-def _from_tables(m: Machine, tables: Tables, which: np.ndarray | None, *, alike: bool, reused: bool = False) -> Any:
-    """`alike` means that the values are in the order of each world's own distribution."""
-    if (position := m.pinned(len(tables.values) if alike else inf)) is not None:
-        m.weigh(tables.scores[0 if which is None else which, position] + log(len(tables.values)))
-        return tables.values[position]
-    if m.particles and (which is None or not alike):
-        m.met_rare |= tables.rarest < _RARE
+def _positions(m: Machine, scores: np.ndarray, which: Column | None, size: float, fixed: bool) -> np.ndarray:
+    """An outcome for each world, by the row of `scores` that `which` gives it. `size` is inf if it cannot be pinned."""
+    m.before_choice()
+    rows = None if which is None else which.read(m.worlds)
+    if (position := m.pinned(size)) is not None:
+        m.weigh(scores[0 if rows is None else rows, position] + log(size))
+        return np.full(m.worlds.size, position)
+    m.meter.reserve(0 if rows is None else (4 if m.exact else 32) * m.worlds.size * scores.shape[1])
     if m.exact:
-        positions = _branch_out(m, tables.scores[0] if which is None else tables.scores, which)
-    else:
-        m.worlds.meter.reserve(0 if which is None else 32 * m.worlds.size * len(tables.values))
-        rows = tables.probabilities if which is None else tables.probabilities[which]
-        m.worlds.meter.work += rows.size + 3 * (m.worlds.size + 1000)
-        if m.noise is None:
-            positions = positions_from_uniform(rows, m.engine.inference.rng.random(m.worlds.size))
-        else:
-            positions = positions_from_noise(rows, _noise(m, (), tables.rarest, False))
-    if reused:
-        m.reused.append(Column(m.worlds, positions, tables.values))
-    return pack(tables.values, positions, m.worlds)
+        return _branch_out(m, scores[0] if rows is None else scores, rows)
+    rarest = float(np.exp(scores.min(where=scores > -inf, initial=0.0))) if m.particles or m.noise else 1.0
+    m.met_rare |= bool(m.particles) and fixed and rarest < _RARE
+    probabilities = np.exp(scores) if rows is None else np.exp(scores)[rows]
+    m.meter.work += probabilities.size + 3 * (m.worlds.size + 1000)
+    if m.noise is None:
+        return positions_from_uniform(probabilities, m.inference.rng.random(m.worlds.size))
+    return positions_from_noise(probabilities, _noise(m, (), rarest, False))
 
 
 @lru_cache(maxsize=64)
@@ -208,42 +213,26 @@ def _branch_out(m: Machine, scores: np.ndarray, which: np.ndarray | None = None)
 
     `scores` is one row for all worlds, a row for each, or a row for each number in `which`.
     """
-    size, options = m.worlds.size, scores.shape[-1]
     if scores.ndim == 1:
-        m.make_room(size * options)
-        rows, positions = _grid(size, options) if size * options < 1000 else _grid.__wrapped__(size, options)
-        added = scores[positions]
+        m.make_room(size := m.worlds.size * len(scores))
+        rows, positions = (_grid if size < 1000 else _grid.__wrapped__)(m.worlds.size, len(scores))
+        m.multiply(rows, scores[positions])
     else:
-        m.worlds.meter.reserve(size * options)
         possible = scores > -inf if which is None else (scores > -inf)[which]
         m.make_room(int(np.count_nonzero(possible)))
         rows, positions = possible.nonzero()
-        added = scores[rows if which is None else which[rows], positions]
-    m.worlds = Worlds(m.worlds, rows)
-    m.worlds.single = False
-    m.add_weight(added)
+        m.multiply(rows, scores[rows if which is None else which[rows], positions])
     return positions
 
 
-def _enumerated(m: Machine, dist: Any, formula: Any) -> Any:
-    if formula.continuous:
-        raise (Decline if m.nesting else Continuous)("a continuous choice cannot be enumerated")
-    if type(dist) is Bernoulli:
-        p = formula.p
-        outcomes = _branch_out(m, np.array([log1p(-p), log(p)])) if 0 < p < 1 else None
-        return p == 1 if outcomes is None else Column(m.worlds, outcomes.astype(bool))
-    if type(dist) is Box and dist.kind in (Bernoulli, Binomial):
-        counts = _TRUTHS if dist.kind is Bernoulli else np.arange(np.max(formula.n) + 1)
-        m.worlds.meter.reserve(32 * m.worlds.size * len(counts))
-        outcomes = _branch_out(m, formula.score_each(counts[:, None]).T)
-        return Column(m.worlds, counts[outcomes])
-    if type(dist) is Box:
-        dist = each(m, lambda same: same, dist)
-        return m.cases(dist, lambda one: sample(m, one)) if type(dist) is Column else sample(m, dist)
+def _enumerated(m: Machine, dist: Any) -> Any:
+    if dist.continuous:
+        raise (Decline if m.nested_since else Continuous)("a continuous choice cannot be enumerated")
+    m.make_room(m.worlds.size * len(getattr(dist, "_values", ())))
     values, scores = [], []
     for value, log_probability, rest in dist.ranked():
         if dist.is_endless() and rest < m.tail:
-            if m.nesting:
+            if m.nested_since:
                 raise Decline("a nested model has endless runs")
             m.log_lost = log_add(m.log_lost, rest)
             break
@@ -255,61 +244,47 @@ def _enumerated(m: Machine, dist: Any, formula: Any) -> Any:
 
 
 def choice(m: Machine, values: Any, weights: Any = None) -> Any:
-    worlds = m.worlds
-    reached = inside([values])
-    if weights is None and len(reached) > 1 and is_sequence(values) and (deck := as_deck(m, values.items)):
-        positions = sample(m, Categorical.of(range(len(values.items))))
-        if type(positions) is int:
-            return values.items[positions]
-        return deck._replace(codes=deck.codes[m.worlds.rows_in(worlds)]).at(m, positions.read(m.worlds))
-    if is_sequence(values) and any(type(part) is Closure or getattr(part, "smooth", False) for part in reached):
+    reached = inside([values]) if is_sequence(values) else []
+    if weights is None and len(reached) > 1 and (deck := as_deck(m, values)):
+        (codes, table), worlds = deck, m.worlds
+        positions = sample(m, Categorical.of(range(len(codes))))
+        return pack(table, codes[read(positions, m.worlds), m.worlds.rows_in(worlds)], m.worlds)
+    if is_smooth(reached) or Closure in map(type, reached):
         # Equal values merge into the first of them, which makes no difference if they are of one type.
-        options = list(values.items)
-        if len({form_of(option) for option in options}) == 1 and not any(_is_coded(option) for option in options):
-            index = sample(m, categorical(m, Categorical.of, {"values": range(len(options)), "weights": weights}))
-            return m.pick(index.read(m.worlds), options) if type(index) is Column else options[index]
-    return sample(m, categorical(m, Categorical.of, {"values": values, "weights": weights}))
-
-
-def _is_coded(value: Any) -> bool:
-    """Or NumPy's own number, which a real choice would make Python's."""
-    return type(value) is Column and (value.table is not None or (value.numpy and value.data.ndim == 1))
+        forms = set(map(form_of, options := values.items[:]))
+        coded = any(type(x) is Column and (x.table is not None or (x.numpy and not depth(x))) for x in options)
+        if len(forms) == 1 and not coded:  # a real choice would make NumPy's numbers Python's
+            return get_item(
+                m, Box(list, options), sample(m, categorical(m, Categorical.of, range(len(options)), weights))
+            )
+    return sample(m, categorical(m, Categorical.of, values, weights))
 
 
 def condition(m: Machine, test: Any) -> None:
-    if not (type(test) is Column and test.table is None and test.data.ndim == 1 and test.data.dtype != float):
-        test = each(m, language.checked_test, test)
-    kept = truth(m, test)
+    kept = truth(m, test if depth(test) == 0 and test.data.dtype != float else each(m, language.checked_test, test))
     m.plain_cost += m.worlds.size // 2
     if m.heed and kept is not True:
-        m.meet_evidence()
-        if kept is False:
-            raise Extinct
-        m.keep(kept)
+        m.require(kept)
 
 
 def factor(m: Machine, log_weight: Any) -> None:
-    form = form_of(log_weight)
-    if not (type(log_weight) is Column and form and form[0] is not np.bool_ and not form[1]):
-        log_weight = each(m, language.checked_log_weight, log_weight)
-    m.weigh(numbers(m, log_weight))
+    checked = depth(log_weight) == 0 and log_weight.data.dtype != bool
+    m.weigh(numbers(m, log_weight if checked else each(m, language.checked_log_weight, log_weight)))
 
 
 def observe(m: Machine, dist: Any, value: Any) -> None:
-    m.weigh(score(m, distribution(m, dist), value))
+    m.weigh(score(m, dist, value))
 
 
 def observe_all(m: Machine, dist: Any, values: Any) -> None:
-    dist = distribution(m, dist)
-    if type(dist) is not Box and type(getattr(dist, "table", None)) is not Tables:
-        dist = each(m, language.checked_for_many, dist)
-    if kinds_of(dist) == {Independent}:
-        values = each(m, Independent.rows, values)
-    total = score_all(m, dist, values)
-    if total is not None:
+    dist, kind = distribution(m, dist)
+    if type(dist) is not Box and tables_of(dist) is None:
+        each(m, language.checked_for_many, dist)
+    elif issubclass(kind, Scalar) and (total := score_all(m, dist, values)) is not None:
         return m.weigh(total)
-    if not is_sequence(values):
+    if Independent in kinds_of(dist):
+        values = each(m, Independent.rows, values)
+    elif not is_sequence(values):
         values = each(m, lambda real: tuple(checks.several("observe_all", real)), values)
     for value in items_of(m, values):
         observe(m, dist, value)
-    return None

@@ -1,55 +1,32 @@
-"""Lists of plain values that differ between worlds, as one matrix of codes: a deck after some cards are drawn."""
+"""Drawing without replacement: a list of plain values that differ between worlds, as one matrix of codes."""
 
-from __future__ import annotations
-
-from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ..values import ATOMS
+from .boxes import is_sequence
 from .machine import Machine
-from .worlds import Column, Symbolic, group, identity, pack
+from .worlds import Column, identity, is_smooth
 
 
-class Deck(NamedTuple):
-    codes: np.ndarray  # a row for each world, a column for each position
-    table: list[Any]  # no two of which are equal
-
-    def at(self, m: Machine, positions: np.ndarray) -> Any:
-        return pack(self.table, self.codes[np.arange(len(positions)), positions], m.worlds)
-
-    def without(self, m: Machine, positions: np.ndarray) -> list[Column]:
-        before = np.arange(self.codes.shape[1] - 1)[:, None] < positions
-        return [Column(m.worlds, codes, self.table) for codes in np.where(before, self.codes.T[:-1], self.codes.T[1:])]
-
-
-def as_deck(m: Machine, items: list[Any]) -> Deck | None:
-    """None unless the items are discrete and immutable, and equal only where they are alike."""
-    if len(items) < 4 or any(isinstance(x, Symbolic) and (type(x) is not Column or x.smooth) for x in items):
+def as_deck(m: Machine, deck: Any) -> tuple[np.ndarray, list[Any]] | None:
+    """A row of codes for each position, and their table. None unless the values are equal only where they are alike."""
+    if not is_sequence(deck) or len(items := deck.items) < 4 or is_smooth(items):
         return None
-    m.worlds.meter.reserve(24 * len(items) * m.worlds.size)
-    places: dict[Hashable, tuple[int, Any]] = {}
-    renumbered: dict[int, np.ndarray] = {}  # for each table, which most of the columns share
-    codes = np.empty((len(items), m.worlds.size), np.intp)
-
-    def numbers(values: Any) -> np.ndarray:
-        return np.array([places.setdefault(identity(value), (len(places), value))[0] for value in values])
-
-    for row, item in zip(codes, items, strict=True):
-        if type(item) is not Column:
-            row[:] = numbers([item])
-        elif type(item.table) is list:
-            if id(item.table) not in renumbered:
-                renumbered[id(item.table)] = numbers(item.table)
-            row[:] = renumbered[id(item.table)][item.read(m.worlds)]
-        else:
-            own, rows = group([item], m.worlds)
-            row[:] = numbers(item.objects(m.worlds, rows))[own]
-    m.worlds.meter.work += 2 * codes.size
-    m.plain_cost += codes.size // 10
-    table = [value for _, value in places.values()]
-    return Deck(codes.T, table) if all(map(_is_plain, table)) and len(set(table)) == len(table) else None
+    tables = {id(item.table): item.table for item in items if type(item) is Column}
+    table = next(iter(tables.values()), items)
+    if type(table) is not list or not all(type(item) is Column if tables else _is_plain(item) for item in items):
+        return None
+    if len(tables) > 1 or not all(map(_is_plain, table)) or len(set(table)) < len(set(map(identity, table))):
+        return None
+    m.meter.reserve(24 * len(items) * m.worlds.size)
+    m.meter.work += 2 * len(items) * m.worlds.size
+    m.plain_cost += len(items) * m.worlds.size // 10
+    if tables:
+        return np.array([item.read(m.worlds) for item in items]), table
+    places = {value: place for place, value in enumerate(dict.fromkeys(items))}
+    return np.broadcast_to([[places[item]] for item in items], (len(items), m.worlds.size)), list(places)
 
 
 def _is_plain(value: Any) -> bool:

@@ -1,18 +1,16 @@
-"""Calling a function that the engine has compiled."""
+"""Calling a function that the engine has compiled, and its variables."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..distributions.formulas import log_sum
-from .boxes import MEM, Box, Closure, Frame, holds_out_of_sight, inside, rebuilt
-from .joining import RESULT
-from .machine import ENDLESS, FEW, Journal, Machine
-from .worlds import Column, Extinct, Worlds, clock, group
+from .boxes import MISSING, PARTIAL, RESULT, SLOTS, VIEW, Box, Closure, Frame, inside, is_box, rebuilt, tuple_of
+from .machine import FEW, Machine, Thunk
+from .python import certain
+from .worlds import Column, Decline, Extinct, Worlds, clock, group
 
 Step = Callable[[Machine, Frame], Any]  # a compiled expression or statement
 
@@ -23,106 +21,111 @@ class Code:
     keywords: set[str]  # the parameters that may be given by name
     rest: str | None  # *args
     count: int  # of all named parameters
-    free: set[tuple[int, str]]  # the enclosing functions' variables that it uses, by how many frames out they are
+    names: set[str]  # of its own variables
+    free: list[str]  # the other names that it mentions
     body: Step
 
 
-def _bind(function: Closure, args: list[Any], keywords: dict[str, Any]) -> dict[str, Any]:
-    code = function.code
-    variables = dict(zip(code.positional, args, strict=False))
-    if keywords or len(args) != code.count or code.count != len(code.positional):
-        surplus = len(args) > len(code.positional) and not code.rest
-        if surplus or not keywords.keys() <= code.keywords - variables.keys():
-            raise TypeError("the arguments do not fit the function")
-        variables = {**function.defaults, **variables, **keywords}
-        if len(variables) != code.count:
-            raise TypeError("an argument is missing")
-    if code.rest:
-        variables[code.rest] = Box(tuple, args[len(code.positional) :])
-    return variables
+def load(m: Machine, frame: Frame, name: str) -> Any:
+    while name not in frame.names:
+        if frame.parent is None:
+            function = frame.note
+            if name in function.__code__.co_freevars:
+                return function.__closure__[function.__code__.co_freevars.index(name)].cell_contents
+            return function.__globals__[name] if name in function.__globals__ else function.__builtins__[name]
+        frame = frame.parent
+    value = frame.items.get(name, MISSING)
+    return certain(m, value) if value is MISSING or (type(value) is Box and value.kind is PARTIAL) else value
+
+
+def store(m: Machine, frame: Frame, name: str, value: Any) -> Any:
+    if name not in frame.names and name not in (frame := frame.home(name)).names:
+        raise Decline(f"the model changes {name}, which is outside it")
+    m.writable(frame)[name] = value
+    return value
 
 
 def invoke(m: Machine, function: Closure, args: list[Any], keywords: dict[str, Any]) -> Any:
-    if m.exact:
-        if m.forks > ENDLESS:
-            m.thin_out()
-        if m.worlds.size > FEW // 2 and function.code not in m.engine.inline and not m.summing:
-            return _once_per_case(m, function, args, keywords)
-    return run(m, function, args, keywords)
+    m.thin_out()
+    if not is_crowded(m, function.code):
+        return run(m, function, args, keywords)
+    return once_per_case(
+        m, function.code, [function, *args, *keywords.values()], lambda: run(m, function, args, keywords)
+    )
 
 
 def run(m: Machine, function: Closure, args: list[Any], keywords: dict[str, Any]) -> Any:
     m.turn()
+    code = function.code
+    variables = dict(zip(code.positional, args, strict=False))
+    if keywords or not len(args) == code.count == len(code.positional):
+        misfit = len(args) > len(code.positional) and not code.rest
+        misfit |= not keywords.keys() <= code.keywords - variables.keys()
+        if len(variables := function.defaults | variables | keywords) != code.count or misfit:
+            raise TypeError("the arguments do not fit the function")
+    if code.rest:
+        variables[code.rest] = tuple_of(args[len(code.positional) :])
     if m.exact:  # merging must know which older boxes the call changes
-        m.journals.append(Journal())
-    frame = Frame(dict, _bind(function, args, keywords))
-    frame.parent, frame.function, frame.base = function.frame, function.frame.function, m.worlds
-    frame.journal, frame.merge_at = len(m.journals) - 1, max(FEW, 1.5 * m.worlds.size)
-    function.code.body(m, frame)
+        m.journals.append((next(clock), {}))
+    frame = Frame(variables, code.names, function.frame, function.frame.note)
+    frame.base, frame.journal, frame.merge_at = m.worlds, len(m.journals) - 1, max(FEW, 1.5 * m.worlds.size)
+    code.body(m, frame)
     if m.exact:
-        if m.worlds.size > frame.base.size and m.worlds.size > FEW // 4:
+        if m.worlds.size > max(frame.base.size, FEW // 4):
             m.merge(frame, (RESULT,))
-        m.commit()
+        if changes := m.undo():
+            m.redo(changes)
     return frame.items[RESULT]
 
 
-class Aside:
-    """Sets the current worlds aside, to work on one world for each distinct case of some values."""
-
-    def __init__(self, m: Machine, columns: list[Column]) -> None:
-        self.m, self.worlds = m, m.worlds
-        if (m.summing or not m.exact) and any(column.smooth for column in columns):
-            self.codes = self.rows = np.arange(m.worlds.size)
-        else:
-            self.codes, self.rows = group(columns, m.worlds)
-
-    def __enter__(self) -> Aside:
-        m = self.m
-        self._saved = m.weight, m.exact, m.summing, m.heed, m.nesting, m.forks, m.log_reach, m.fresh_evidence
-        self._depth = len(m.journals)
-        m.log_reach += log_sum(m.weights()) if m.exact else 0.0
-        self.since = next(clock)
-        self.base = m.worlds = Worlds(m.worlds, self.rows)
-        m.weight = 0.0
-        m.journals.append(Journal())
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        m = self.m
-        self.end, self.weights = m.worlds, m.weights() if error[0] is None else np.empty(0)
-        m.weight, m.exact, m.summing, m.heed, m.nesting, m.forks, m.log_reach, m.fresh_evidence = self._saved
-        m.worlds, self.changed = self.worlds, False
-        while len(m.journals) > self._depth:
-            self.changed = bool(m.undo())
+class Aside(NamedTuple):
+    result: Any
+    worlds: Worlds  # that it ended in
+    cases: np.ndarray  # from which each of those descends
+    weights: np.ndarray
+    changed: bool  # whether it changed an older box, which has been put back
 
 
-def _once_per_case(m: Machine, function: Closure, args: list[Any], keywords: dict[str, Any]) -> Any:
+def aside(m: Machine, rows: np.ndarray, work: Thunk, **settings: Any) -> Aside:
+    """Set the current worlds aside, to work on some of them, one for each case, with other settings."""
+    base, reach = Worlds(m.worlds, rows), m.log_reach + (log_sum(m.weights()) if m.exact else 0.0)
+    settings |= {"worlds": base, "weight": 0.0, "log_reach": reach, "fresh_evidence": m.fresh_evidence}
+    usual = {name: getattr(m, name) for name in settings}
+    m.journals.append((next(clock), {}))
+    try:
+        for name, value in settings.items():
+            setattr(m, name, value)
+        return Aside(work(), m.worlds, m.worlds.rows_in(base), m.weights(), bool(m.undo()))
+    finally:
+        for name, value in usual.items():
+            setattr(m, name, value)
+
+
+def is_crowded(m: Machine, code: Hashable) -> bool:
+    return m.exact and m.worlds.size > FEW // 2 and not m.summing and not m.mems and code not in m.engine.inline
+
+
+def once_per_case(m: Machine, code: Hashable, depends_on: list[Any], work: Thunk) -> Any:
     """Work a call out once for each distinct set of arguments, so that recursion gains as loops do."""
-    reached = inside([function, *args, *keywords.values()])
-    if any(type(value) is Box and value.kind is MEM for value in reached) or m.mems:
-        return run(m, function, args, keywords)
-    aside = Aside(m, [value for value in reached if type(value) is Column])
-    if 2 * len(aside.rows) > m.worlds.size:
-        return run(m, function, args, keywords)
-    turns = m.turns
-    with aside:
-        result = run(m, function, args, keywords)
-    if m.turns == turns + 1:  # it has no loop or call of its own, so there is too little to save
-        m.engine.inline.add(function.code)
-    if aside.changed or any(holds_out_of_sight(part, aside.since) for part in inside([result])):
-        m.engine.inline.add(function.code)  # its effects reach beyond its result
-        return run(m, function, args, keywords)
+    reached, since, turns = inside(depends_on), next(clock), m.turns
+    codes, rows = group([value for value in reached if type(value) is Column], m.worlds)
+    if 2 * len(rows) > m.worlds.size or any(is_box(value, SLOTS) for value in reached):
+        return work()
+    done = aside(m, rows, work)
+    hidden = [part for part in inside([done.result]) if type(part) is Closure or is_box(part, VIEW)]
+    overreaches = done.changed or any(part.born > since for part in hidden)  # `rebuilt` cannot move those
+    if overreaches or m.turns <= turns + 1:  # with no loop or call of its own, there is too little to save
+        m.engine.inline.add(code)
+    if overreaches:
+        return work()
 
     # Pair each world with every outcome of its case.
-    cases = aside.end.rows_in(aside.base)
-    counts = np.bincount(cases, minlength=len(aside.rows))
-    repeats = counts[aside.codes]
+    counts = np.bincount(done.cases, minlength=len(rows))
+    repeats = counts[codes]
     if not (size := int(repeats.sum())):
         raise Extinct
     m.make_room(size)
-    starts = (counts.cumsum() - counts)[aside.codes] - (repeats.cumsum() - repeats)
-    outcomes = np.argsort(cases, kind="stable")[starts.repeat(repeats) + np.arange(size)]
-    m.worlds = Worlds(m.worlds, np.arange(m.worlds.size).repeat(repeats))
-    m.worlds.single = False
-    m.add_weight(aside.weights[outcomes])
-    return rebuilt(result, aside.since, lambda column: column.like(m.worlds, column.read(aside.end)[outcomes]), {})
+    starts = (counts.cumsum() - counts)[codes] - (repeats.cumsum() - repeats)
+    outcomes = np.argsort(done.cases, kind="stable")[starts.repeat(repeats) + np.arange(size)]
+    m.multiply(np.arange(m.worlds.size).repeat(repeats), done.weights[outcomes])
+    return rebuilt(done.result, since, done.worlds, outcomes, m.worlds, {})

@@ -1,194 +1,120 @@
 """Putting the sides of a branch back together, so that cost follows the program's length and not its paths."""
 
-from __future__ import annotations
-
-from collections.abc import Container, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from .boxes import (
-    MISSING,
-    PARTIAL,
-    SWITCH,
-    TABLE,
-    Box,
-    Closure,
-    Frame,
-    Ragged,
-    Unusable,
-    columns_in,
-    holds_out_of_sight,
-    inside,
-    parts_of,
-    readable,
-    realise,
-    rebuilt,
-)
-from .worlds import EXACT_INTS, NATIVE, NUMPY, Column, Decline, Symbolic, TooBig, Worlds, group, identity, pack
-
-RESULT = "<result>"  # where a frame keeps what it will return
-
-Changes = dict[int, tuple[Box, Any]]  # by a box's id: the box, and some contents of it
+from .boxes import PARTIAL, RESULT, SLOTS, SWITCH, Box, columns_in, inside, is_box, is_data, owned, realise
+from .worlds import Column, Decline, Symbolic, Worlds, distinct, form_of, identity, is_smooth, pack, read
 
 
-class Side(NamedTuple):
+@dataclass(eq=False, slots=True)
+class Side:
     worlds: Worlds
     place: Any  # its rows in the joined worlds
-    changes: Changes  # what it left in the boxes that are older than the branch
+    changes: dict[Box, Any]  # the items that it left in the boxes that are older than the branch
+
+
+BySide = dict[Side, Any]  # a side that is left out will never look at the joined value
 
 
 class Joiner:
-    def __init__(self, worlds: Worlds, sides: Sequence[Side], since: int) -> None:
+    def __init__(self, worlds: Worlds, sides: list[Side], since: int) -> None:
         self.worlds, self.sides, self.since = worlds, sides, since
-        self._pairings: dict[tuple[int, ...], Box] = {}
-        self._twins: dict[int, Box] = {}
-        self._held: list[list[Box]] = []  # so that the ids in those two are not reused
+        self._pairings: dict[tuple[Box, ...], Box] = {}
+        self._twins: dict[Box, Box] = {}
 
     def contents(self, box: Box, live: Container[str] | None) -> Any:
         """What a box that some sides changed now holds."""
-        versions = [self._items(box, side) for side in self.sides]
-        if type(box) is Frame or box.kind is TABLE:
-            names = dict.fromkeys(name for items in versions for name in items if live is None or name in live)
-            return {name: self._slot(name, [items.get(name, MISSING) for items in versions]) for name in names}
-        if _alike(versions):
-            return self._each(versions)
+        versions = {side: side.changes.get(box, box.items) for side in self.sides}
+        if box.kind is SLOTS:
+            names = dict.fromkeys(name for items in versions.values() for name in items if live is None or name in live)
+            return {name: self._slot(name, {s: v[name] for s, v in versions.items() if name in v}) for name in names}
+        if _alike(list(versions.values())):
+            return self._itemwise(versions)
         if box.kind not in (list, dict):
-            return Unusable("an object has different attributes in different worlds")
-        wholes = [Box(box.kind, items) for items in versions]
-        if any(type(part) is Box and part.kind is not tuple for whole in wholes for part in inside(parts_of(whole))):
-            return Unusable("a list or dict that holds others has a different size in different worlds")
-        joined = self.value([readable(whole) for whole in wholes])
-        return joined if type(joined) is Unusable else joined.items if type(joined) is Box else Ragged(joined)
+            raise Decline("an object has different attributes in different worlds")
+        return owned(self._leaves({side: Box(box.kind, items) for side, items in versions.items()})).items
 
-    def value(self, values: list[Any]) -> Any:
-        first = values[0]
-        if all([value is first for value in values]):
+    def value(self, values: BySide) -> Any:
+        first, *others = listed = list(values.values())
+        if all([value is first for value in others]) and not (isinstance(first, Symbolic) and first.born > self.since):
             return first
-        if not any([isinstance(value, Symbolic) and type(value) is not Column for value in values]):
+        if not (structures := [value for value in listed if isinstance(value, Symbolic) and type(value) is not Column]):
             return self._leaves(values)
-        try:
-            return self._structures(values)
-        except TooBig:
-            raise
-        except Decline as decline:
-            return Unusable(str(decline))
+        if not all(map(is_data, structures)):
+            if any(type(part) is Box and part.born > self.since and _keeps_state(part) for part in inside(listed)):
+                raise Decline("a function that keeps state differs between worlds")
+            which = self._leaves({side: index for index, side in enumerate(values)})
+            return Box(SWITCH, [which, *listed]) if others else first
+        boxes = {side: Box(tuple, list(value)) if type(value) is tuple else value for side, value in values.items()}
+        if all(is_box(box, structures[0].kind) for box in boxes.values()):
+            versions = {side: side.changes.get(box, box.items) for side, box in boxes.items()}
+            if _alike(list(versions.values())):
+                return self._twin(tuple(boxes.values()), lambda: self._itemwise(versions))
+            if structures[0].kind in (list, dict):
+                wholes = {side: Box(structures[0].kind, items) for side, items in versions.items()}
+                return self._twin(tuple(boxes.values()), lambda: owned(self._leaves(wholes)).items)
+        return self._leaves(values)
 
-    def _items(self, box: Box, side: Side) -> Any:
-        return side.changes[id(box)][1] if id(box) in side.changes else box.items
+    def _itemwise(self, versions: BySide) -> Any:
+        first = next(iter(versions.values()))
+        names = first if type(first) is dict else range(len(first))
+        joined = [self.value({side: items[name] for side, items in versions.items()}) for name in names]
+        return dict(zip(names, joined, strict=True)) if type(first) is dict else joined
 
-    def _each(self, versions: list[Any]) -> Any:
-        if type(versions[0]) is dict:
-            return {name: self.value([items[name] for items in versions]) for name in versions[0]}
-        return [self.value(list(values)) for values in zip(*versions, strict=True)]
+    def _slot(self, name: Any, values: BySide) -> Any:
+        if name is RESULT or (
+            len(values) == len(self.sides) and not any([is_box(v, PARTIAL) for v in values.values()])
+        ):
+            return self.value(values)  # no world reads RESULT unset
+        pairs = {side: value.items if is_box(value, PARTIAL) else (True, value) for side, value in values.items()}
+        known = self.value({side: side in pairs and pairs[side][0] for side in self.sides})
+        return Box(PARTIAL, [known, self.value({side: value for side, (_, value) in pairs.items()})])
 
-    def _slot(self, name: Any, values: list[Any]) -> Any:
-        partial = [type(value) is Box and value.kind is PARTIAL for value in values]
-        if all([value is values[0] for value in values]) or not (any(partial) or any([v is MISSING for v in values])):
-            return self.value(values)
-        known = [v.items[0] if p else v is not MISSING for v, p in zip(values, partial, strict=True)]
-        values = [v.items[1] if p else v for v, p in zip(values, partial, strict=True)]
-        source, example = next((s, v) for s, v in zip(self.sides, values, strict=True) if v is not MISSING)
-        values = [
-            self._stand_in(example, source, s) if v is MISSING else v for s, v in zip(self.sides, values, strict=True)
-        ]
-        joined = self.value(values)
-        return joined if name is RESULT else Box(PARTIAL, [self.value(known), joined])  # no world reads RESULT unset
-
-    def _stand_in(self, example: Any, source: Side, side: Side) -> Any:
-        """A value of the same shape for a side that has none, which will never be read."""
-        for holder in inside([example]):
-            if holds_out_of_sight(holder, self.since):
-                self._freeze([part for part in inside([holder]) if type(part) is Box and part.born > self.since])
-        first_row = np.zeros(side.worlds.size, np.intp)
-        return rebuilt(example, self.since, lambda c: c.like(side.worlds, c.read(source.worlds)[first_row]), {})
-
-    def _structures(self, values: list[Any]) -> Any:
-        values = [Box(tuple, list(value)) if type(value) is tuple else value for value in values]
-        for value in values:
-            if type(value) is Unusable:
-                return value
-        if any(type(value) is Closure or (type(value) is Box and type(value.kind) is str) for value in values):
-            return self._switch(values)
-        if all(type(value) is Box and value.kind is values[0].kind for value in values):
-            versions = [self._items(value, side) for value, side in zip(values, self.sides, strict=True)]
-            if _alike(versions):
-                return self._merged(values, versions)
-        return self._leaves([self._whole(value, side) for value, side in zip(values, self.sides, strict=True)])
-
-    def _merged(self, sources: list[Box], versions: list[Any]) -> Box:
-        pairing = tuple(map(id, sources))
-        if pairing not in self._pairings:
-            twin = self._pairings[pairing] = Box(sources[0].kind, self._each(versions))
+    def _twin(self, sources: tuple[Box, ...], items: Any) -> Box:
+        """It may change only if it fully replaces its sources: they are new, and in no other pairing."""
+        if sources not in self._pairings:
+            twin = self._pairings[sources] = Box(sources[0].kind, items())
             for source in sources:
-                # The twin may change only if it fully replaces its sources: they are new, and in no other pairing.
                 if source.born < self.since or source.frozen:
                     source.frozen = twin.frozen = True
-                other = self._twins.setdefault(id(source), twin)
-                if other is not twin:
+                if (other := self._twins.setdefault(source, twin)) is not twin:
                     other.frozen = twin.frozen = True
-            self._held.append(sources)
-        return self._pairings[pairing]
+        return self._pairings[sources]
 
-    def _switch(self, functions: list[Any]) -> Box:
-        for part in inside(functions):
-            if type(part) is Box and part.born > self.since and part.kind not in (tuple, SWITCH):
-                raise Decline("a function that keeps state differs between worlds")
-        return Box(SWITCH, [self._leaves(list(range(len(functions)))), *functions])
-
-    def _whole(self, value: Any, side: Side) -> Any:
-        """A structure as a column of real objects, for when its shape differs between the sides."""
-        if type(value) is not Box:
-            return value
-        boxes = [part for part in inside([value]) if type(part) is Box]
-        if any(id(box) in side.changes for box in boxes):
-            raise Decline("a list or dict has a different size in different worlds")
-        self._freeze(boxes)
-        columns = columns_in([value])
-        codes, rows = group(columns, side.worlds)
-        return pack(realise(value, side.worlds, rows), codes, side.worlds, any(c.smooth for c in columns))
-
-    def _freeze(self, boxes: list[Box]) -> None:
-        """With any twins that they have, or will have."""
-        for box in boxes:
-            box.frozen = self._twins.setdefault(id(box), box).frozen = True
-
-    def _leaves(self, values: list[Any]) -> Any:
-        forms = {form_of(value) for value in values}
-        smooth = any([type(value) is Column and value.smooth for value in values])
+    def _leaves(self, values: BySide) -> Any:
+        forms, smooth = set(map(form_of, values.values())), is_smooth(columns_in(values.values()))
         if len(forms) == 1 and (form := forms.pop()):
-            dtype, shape, numpy = form
-            data = np.empty((self.worlds.size, *shape), dtype)
-            for value, side in zip(values, self.sides, strict=True):
-                data[side.place] = value.read(side.worlds) if type(value) is Column else value
-            return Column(self.worlds, data, None, smooth, numpy)
-        codes = np.empty(self.worlds.size, np.intp)
-        table: list[Any] = []
-        for value, side in zip(values, self.sides, strict=True):
-            if type(value) is Column and value.smooth and value.table is None:
-                own = rows = np.arange(side.worlds.size)
-            else:
-                own, rows = group([value] if type(value) is Column else [], side.worlds)
-            codes[side.place] = own + len(table)
-            table += realise(value, side.worlds, rows)
-        return pack(table, codes, self.worlds, smooth)
+            data = self._laid_out({side: read(value, side.worlds) for side, value in values.items()}, *form[:2])
+            return Column(self.worlds, data, None, smooth, form[2])
+        codes, table = {}, list[Any]()
+        for side, value in values.items():
+            own, rows = distinct(columns_in([value]), side.worlds)
+            codes[side], copied = own + len(table), dict[Box, Any]()
+            table += realise(value, side.worlds, rows, copied)
+            for box in copied:  # with any twin that it has, or will have
+                box.frozen = self._twins.setdefault(box, box).frozen = True
+                if box in side.changes:
+                    raise Decline("a list or dict is changed in the branch that puts it among others")
+        return pack(table, self._laid_out(codes, np.intp, ()), self.worlds, smooth)
+
+    def _laid_out(self, parts: BySide, dtype: Any, shape: tuple[int, ...]) -> np.ndarray:
+        data = np.empty((self.worlds.size, *shape), dtype)
+        for side, part in parts.items():
+            data[side.place] = part
+        for other in self.sides:
+            if other not in parts:  # any valid value will do
+                data[other.place] = data[side.place][0]
+        return data
 
 
-def form_of(value: Any) -> tuple[Any, tuple[int, ...], bool] | None:
-    """The dtype, shape and flavour with which a value goes into an array, if it can without changing its meaning."""
-    kind = type(value)
-    if kind is Column:
-        return None if value.table is not None else (value.data.dtype.type, value.data.shape[1:], value.numpy)
-    if kind in NATIVE:
-        fits = abs(value) < EXACT_INTS if kind is int else value == value
-        return (np.dtype(NATIVE[kind]).type, (), False) if fits else None
-    if (kind in NUMPY and value == value) or (kind is np.ndarray and value.ndim and value.dtype.type in NUMPY):
-        return value.dtype.type, value.shape, True
-    return None
+def _keeps_state(box: Box) -> bool:
+    return box.kind not in (tuple, SWITCH) and (is_data(box) or type(box.kind) is str)
 
 
 def _alike(versions: list[Any]) -> bool:
-    if any(isinstance(items, Unusable) for items in versions):
-        return False
-    shapes = [list(map(identity, items)) if type(items) is dict else len(items) for items in versions]
-    return all(shape == shapes[0] for shape in shapes)
+    shapes = [list(map(identity, v)) if type(v) is dict else len(v) if type(v) is list else None for v in versions]
+    return shapes[0] is not None and shapes.count(shapes[0]) == len(shapes)

@@ -1,130 +1,107 @@
 """Calls that are shared between worlds: nested inference, and `mem`."""
 
-from __future__ import annotations
-
-from collections.abc import Callable, Hashable
+from collections.abc import Hashable
+from types import FunctionType
 from typing import Any
 
 import numpy as np
 
-from ..account import Account
 from ..posterior import Posterior
 from ..values import freeze, holds_nan, snapshot
-from .boxes import MISSING, PARTIAL, VIEW, Box, Closure, columns_in, inside, parts_of, realise
-from .functions import Aside
-from .machine import Machine
-from .python import each, truth
-from .tables import Tables, normalised
-from .worlds import Column, Decline, Extinct, Symbolic, Worlds, group, identity, log_sums
+from . import calls
+from .boxes import MISSING, SLOTS, VIEW, Box, Closure, columns_in, inside, is_box, parts_of, realise, tuple_of
+from .families import Tables
+from .functions import aside
+from .machine import Machine, Thunk
+from .python import each, recall
+from .worlds import Column, Decline, Extinct, Symbolic, clock, distinct, group, identity, is_smooth, log_sums
 
-_UNDER_WAY: Any = object()
 
-
-def infer_inside(m: Machine, model: Callable[[], Any], depends_on: list[Any]) -> Any:
+def infer_inside(m: Machine, model: Any, request: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
     """Enumerate an inner model once, for all the distinct values of what it depends on together."""
-    columns = columns_in(depends_on)
-    aside = Aside(m, columns)
-    key = None if len(aside.rows) > 5000 else _signature(depends_on, m.worlds, aside.rows, {})
-    tables, _ = m.engine.answers.get(key, (None, None))
-    if tables is _UNDER_WAY:
-        raise Decline("a query needs its own answer")
-    if tables is None:
-        if key is not None:
-            m.engine.answers[key] = _UNDER_WAY, None
-        try:
-            tables = _solve(m, model, aside)
-        finally:
-            m.engine.answers.pop(key, None)
-        if key is not None and ((m.exact and not m.summing) or not any(column.smooth for column in columns)):
-            m.engine.answers[key] = tables, _shared_parts(depends_on)
+    if request.method not in ("auto", "enumerate") or request.max_runs or request.engine == "plain":
+        raise Decline("a nested inference samples, or has options")
+    models = model.items if type(model) is Box else (model.table or ()) if type(model) is Column else []
+    if any(is_box(one, infer_inside) or hasattr(one, "request") for one in [model, *models]):
+        raise Decline("a query is used as a model")
+    reached = inside(given := [model, len(args), *args, *keywords, *keywords.values()])
+    if any(is_box(value, VIEW) for value in reached):
+        raise Decline("a nested model is given an iterator")
+    columns, enumerating = [value for value in reached if type(value) is Column], m.exact and not m.summing
+    codes, rows = (group if enumerating else distinct)(columns, m.worlds)
+    recurs = len(rows) <= 5000 and (enumerating or not is_smooth(columns))
+    answers, key = (m.engine.answers, _signature(m, given, reached, rows)) if recurs else ({}, None)
+    if key not in answers:
+        answers[key] = None  # so a query that needs its own answer fails at once, as does any after a failure
+        answers[key] = _solve(m, rows, lambda: calls.call(m, model, args, keywords))
     m.plain_cost += m.worlds.size
-    return tables[0] if len(tables) == 1 else Column(m.worlds, aside.codes, tables)
+    return answers[key][0] if len(answers[key]) == 1 else Column(m.worlds, codes, answers[key])
 
 
-def _solve(m: Machine, model: Callable[[], Any], aside: Aside) -> Tables:
-    with aside:
-        m.exact, m.summing, m.heed, m.nesting, m.forks = True, False, True, m.nesting + 1, 0
-        outer, m.nested_since = (m.heavy, m.draws, m.nested_since), aside.since
-        try:
-            result = model()
-        except Extinct:
-            raise Decline("the evidence of a nested model is impossible") from None
-        m.heavy, m.draws, m.nested_since = outer
-        codes, rows = group(columns_in([result]), m.worlds)
-        values = [snapshot(value) for value in realise(result, m.worlds, rows)]
+def _solve(m: Machine, rows: np.ndarray, model: Thunk) -> Tables:
+    own = {"exact": True, "summing": False, "heed": True, "forks": 0, "heavy": False, "draws": m.draws}
+    try:
+        done = aside(m, rows, model, nested_since=next(clock), **own)
+    except Extinct:
+        raise Decline("the evidence of a nested model is impossible") from None
+    codes, examples = group(columns_in([done.result]), done.worlds)
+    values = [snapshot(value) for value in realise(done.result, done.worlds, examples, {})]
     places: dict[Hashable, int] = {}
     merged = np.array([places.setdefault(freeze(value), len(places)) for value in values])
     if holds_nan(values) or (len(places) < len(values) and len(places) < len(set(map(repr, values)))):
         raise Decline("a nested model returns NaN, or values that are equal and yet differ")
-    cases, options = len(aside.rows), len(places)
-    m.worlds.meter.reserve(32 * cases * options)
-    cells = aside.end.rows_in(aside.base) * options + merged[codes]
-    scores, evidence = normalised(log_sums(aside.weights, cells, cases * options).reshape(cases, options))
-
-    def posterior(values: list[Any], scores: list[float], row: int) -> Posterior:
-        return Posterior(values, scores, Account("enumerate", "array", log_evidence=float(evidence[row])))
-
-    return Tables(list(dict(zip(merged.tolist(), values, strict=True)).values()), scores, posterior)
+    m.meter.reserve(32 * len(rows) * len(places))
+    totals = log_sums(done.weights, done.cases * len(places) + merged[codes], len(rows) * len(places))
+    return Tables(
+        Posterior, list(dict(zip(merged.tolist(), values, strict=True)).values()), totals.reshape(len(rows), -1)
+    )
 
 
-def _signature(values: Any, worlds: Worlds, rows: np.ndarray, seen: dict[int, int]) -> Hashable:
+def _signature(m: Machine, given: list[Any], reached: list[Any], rows: np.ndarray) -> Hashable:
     """Equal only if the values are the same in each of these rows."""
-    parts: list[Hashable] = []
-    for value in values:
-        if not isinstance(value, Symbolic):
-            parts.append(identity(value))
-        elif id(value) in seen:
-            parts.append(seen[id(value)])
-        else:
-            seen[id(value)] = len(seen)
-            if isinstance(value, Column):
-                data = value.read(worlds)[rows]
-                table = tuple(map(identity, value.table)) if type(value.table) is list else id(value.table)
-                parts.append((data.dtype, data.shape, data.tobytes(), table, value.numpy))
-            else:
-                parts.append((_head(value), _signature(parts_of(value), worlds, rows, seen)))
-    return tuple(parts)
+    numbers = {value: number for number, value in enumerate(reached)}
+
+    def named(parts: Any) -> Hashable:
+        return tuple([numbers[part] if isinstance(part, Symbolic) else identity(part) for part in parts])
+
+    def described(value: Any) -> Hashable:
+        if type(value) is Column:
+            data, table = value.read(m.worlds)[rows], value.table
+            return data.dtype, data.shape, data.tobytes(), value.numpy, named(table if type(table) is list else [table])
+        if type(value) is Closure:  # the same code may see other outside variables, if a factory made it
+            return value.code, value.frame.note, named(parts_of(value))
+        return (
+            value.kind,
+            type(value.items),
+            named(value.items if type(value.items) is dict else ()),
+            named(parts_of(value)),
+        )
+
+    return named(given), *map(described, reached)
 
 
-def _head(value: Any) -> Hashable:
-    if type(value) is Closure:  # the same code may see other outside variables, if a factory made it
-        return value.code, value.frame.function
-    if value.kind is VIEW:
-        raise Decline("a nested model is given an iterator")
-    return value.kind, *(map(identity, value.items) if type(value.items) is dict else [type(value.items)])
+def new_mem(function: Any, path: Hashable) -> Box:
+    return Box(_remember, [function, Box(SLOTS, {}), path])
 
 
-def _shared_parts(values: list[Any]) -> list[Any]:
-    """Whatever a signature knows by its id, which must not be reused while the signature is kept."""
-    boxes = [value for value in inside(values) if type(value) is not Column]
-    parts = [*values, *(part for box in boxes for part in parts_of(box))]
-    parts += [key for box in boxes if type(box) is Box and type(box.items) is dict for key in box.items]
-    return [part.table if type(part) is Column else part for part in parts if type(part) not in (Box, Closure)]
-
-
-def remember(m: Machine, memory: Box, args: list[Any], work_out: Callable[[list[Any]], Any]) -> Any:
+def _remember(m: Machine, function: Any, table: Box, path: Hashable, args: list[Any], keywords: dict[str, Any]) -> Any:
     """Call a `mem`. Worlds that ask with different arguments go separate ways."""
-    if any(isinstance(arg, Symbolic) for arg in args):
-        for arg in args:
-            if type(arg) is not Column and any(type(part) is Box and part.kind is not tuple for part in inside([arg])):
-                raise Decline("a mem is given a list or dict that the model made")
-        cases = each(m, lambda *values: values, *args)
-        if type(cases) is Column:
-            return m.cases(cases, lambda values: remember(m, memory, list(values), work_out))
-        args = list(cases)
-    key, table = freeze(tuple(args)), memory.items[1]
+    known = calls.adopted(m, function) if type(function) is FunctionType and function.__defaults__ else function
+    spelt_out = type(known) is Closure and (not known.defaults or known.code.count == len(args))
+    if keywords or not (spelt_out or not (type(known) is Closure or getattr(known, "__defaults__", None))):
+        raise Decline("a mem has keywords or defaults, so calls that look different can be the same")
+    if any(type(part) is Box and part.kind is not tuple for part in inside(args)):
+        raise Decline("a mem is given a list or dict that the model made")
 
-    def first_time() -> Any:
-        m.writable(table)  # a nested model must be declined before any evidence in the call can drop its worlds
-        path = m.path
-        m.step_into(key, memory.note)  # its choices are the same ones, whoever asks first
-        value = m.writable(table)[key] = work_out(args)
-        m.path = path
-        return value
+    def recalled(values: tuple[Any, ...]) -> Any:
+        key = freeze(values)
 
-    known = table.items.get(key, MISSING)
-    if known is MISSING:
-        return first_time()
-    if type(known) is Box and known.kind is PARTIAL:
-        return m.branch(truth(m, known.items[0]), lambda: known.items[1], first_time)
-    return known
+        def first_time() -> Any:
+            m.writable(table)  # a nested model must be declined before any evidence in the call can drop its worlds
+            m.path = path, key  # its choices are the same ones, whoever asks first
+            value = m.writable(table)[key] = calls.call(m, function, list(values), {})
+            return value
+
+        return recall(m, table.items.get(key, MISSING), lambda value: value, first_time)
+
+    return recalled(values) if type(values := tuple_of(args)) is tuple else m.cases(each(m, tuple, values), recalled)

@@ -1,20 +1,25 @@
-"""Functions that the engine interprets in place of Python's own, so that its loops, and merging, apply to them."""
+"""Plain Python that the engine interprets in place of a library's code, so that its loops, and merging, apply."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from math import exp, inf
 from typing import Any
+
+
+def each_of(items: Iterable[Any]) -> Iterator[Any]:
+    return (item for item in items)
+
+
+def calls(n: int, f: Callable[[], Any]) -> Iterator[Any]:
+    return (f() for _ in range(n))
 
 
 def repeat(n: int, f: Callable[[], Any]) -> list[Any]:
     return [f() for _ in range(n)]
 
 
-def reduced(n: int, f: Callable[[], Any], reduction: Callable[[list[Any]], Any]) -> Any:
-    return reduction([f() for _ in range(n)])
-
-
-def any_of(items: Iterable[Any]) -> bool:
-    return any(item for item in items)
-
-
-def all_of(items: Iterable[Any]) -> bool:
-    return all(item for item in items)
+def average(posterior: Any, values: list[Any], f: Callable[[Any], Any], of_truth: bool) -> float:
+    total = 0.0
+    for value in values:
+        if (score := posterior.score(value)) > -inf:
+            total = total + exp(score) * (bool(f(value)) if of_truth else f(value))
+    return total

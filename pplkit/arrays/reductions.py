@@ -1,29 +1,118 @@
-"""`sum`, `any`, `max` and the like, one item at a time, so that worlds can merge along the way."""
+"""`sum`, `any`, `max`, `list` and the like, one item at a time, so that worlds can merge along the way.
 
-from __future__ import annotations
+A generator is not asked for its items. It runs its loops as any function does, and hands each item to its reader.
+"""
 
 import operator as op
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import partial, reduce
 from math import isfinite
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from . import calls, prelude
 from .arithmetic import binary
-from .boxes import Box, tuple_of
-from .containers import get_item
-from .joining import form_of
+from .boxes import GENERATOR, MISSING, SLOTS, VIEW, Box, columns_in, frozen, is_box, is_mapping, is_sequence, tuple_of
+from .containers import change, get_item, items_of, set_item
+from .functions import run
 from .machine import Machine
-from .python import as_value, each, truth
-from .worlds import Column, Decline, Symbolic
+from .python import as_value, certain, each, recall, truth
+from .worlds import depth, form_of, is_smooth
 
 
-class Reduction(NamedTuple):
-    start: Callable[[Machine], Any]
-    step: Callable[[Machine, Any, Any], Any]  # from the value so far and an item
-    finish: Callable[[Machine, Any], Any] = lambda m, value: value
-    stop_at: bool | None = None  # over a generator, it goes no further once its value is this
+def _feed(m: Machine, items: Any, take: Callable[[Any], Any]) -> None:
+    """take(item) for each item, until that is true."""
+    generator = items if is_box(items, GENERATOR) else calls.interpret(m, prelude.each_of, items)
+
+    def take_all(item: Any) -> None:  # Python would make the whole of a list before it looked at any item
+        take(frozen(item))
+
+    run(m, generator.items[0], [generator.items[1], take_all if generator.note else take], {})
+
+
+def _fold(m: Machine, items: Any, step: Any, start: Any = MISSING, stop: Any = None, prepare: Any = None) -> Any:
+    """As functools.reduce. It ends early where the value is `stop`."""
+    if is_sequence(items) and not prepare:
+        return reduce(step, items.items) if start is MISSING else reduce(step, items.items, start)
+    state = Box(SLOTS, {} if start is MISSING else {0: start})
+
+    def take(item: Any) -> Any:
+        item = prepare(item) if prepare else item
+        value = m.writable(state)[0] = recall(m, state.items.get(0, MISSING), lambda old: step(old, item), lambda: item)
+        return stop is not None and as_value(m, truth(m, value) == stop)
+
+    _feed(m, items, take)
+    return certain(m, state.items.get(0, MISSING))
+
+
+def _is_spread(items: Any) -> bool:
+    """Whether taking its items in turn is better than a real call."""
+    return is_box(items, GENERATOR, VIEW) or bool(depth(items) or (is_sequence(items) and columns_in([items])))
+
+
+def as_data(m: Machine, items: Any) -> Any:
+    """For a real call, which might use each item of an iterator before the next is made."""
+    return _collected(m, items, frozen) if is_box(items, GENERATOR, VIEW) else items
+
+
+def _collected(m: Machine, items: Any, prepare: Any = lambda item: item) -> Box:
+    made = Box(list, [])
+    _feed(m, items, lambda item: change(m, made, "append", [prepare(item)]))
+    return made
+
+
+def to_list(m: Machine, items: Any = (), /) -> Any:
+    if is_sequence(items) or depth(items):
+        return Box(list, items_of(m, items))
+    return _collected(m, items) if is_box(items, GENERATOR, VIEW) else calls.call_pure(m, list, [items], {})
+
+
+def to_tuple(m: Machine, items: Any = (), /) -> Any:
+    items = to_list(m, items) if _is_spread(items) else items
+    return tuple_of(items.items) if is_sequence(items) else each(m, tuple, items)
+
+
+def to_dict(m: Machine, pairs: Any = (), /, **more: Any) -> Any:
+    made = Box(dict, pairs.items.copy() if is_mapping(pairs) else {})
+    if _is_spread(pairs) or is_sequence(pairs):
+        _feed(m, pairs, lambda pair: set_item(m, made, *items_of(m, pair)))
+    elif not is_mapping(pairs):
+        made = calls.call_pure(m, dict, [pairs], {})
+    for name, value in more.items():
+        set_item(m, made, name, value)
+    return made
+
+
+def to_sorted(m: Machine, items: Any, /, *, key: Any = None, reverse: Any = False) -> Any:
+    if key is None:
+        return calls.call_pure(m, sorted, [items], {"reverse": reverse})
+    keys = _collected(m, items := to_list(m, items), lambda item: calls.call(m, key, [item], {}))
+    order = each(
+        m, lambda keys, reverse: sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse), keys, reverse
+    )
+    return _collected(m, order, lambda place: get_item(m, items, place))
+
+
+def _extreme(builtin: Any, better: Any, m: Machine, *args: Any, key: Any = None, **others: Any) -> Any:
+    items = args[0] if len(args) == 1 else tuple_of(args)
+    if others or (key is None and not _is_spread(items)):
+        return calls.call_pure(m, builtin, args, others | ({} if key is None else {"key": key}))
+
+    def step(best: Any, item: Any) -> Any:
+        ranks = (item, best) if key is None else (get_item(m, item, 0), get_item(m, best, 0))
+        return m.select(truth(m, binary(m, better, *ranks)), item, best)
+
+    if key is None:
+        return _fold(m, items, step)
+    return get_item(m, _fold(m, items, step, prepare=lambda item: tuple_of([calls.call(m, key, [item], {}), item])), 1)
+
+
+def _logical(builtin: Any, combine: Any, m: Machine, items: Any, /) -> Any:
+    if not _is_spread(items):
+        return each(m, builtin, items)
+    return _fold(m, items, lambda a, b: as_value(m, combine(truth(m, a), truth(m, b))), builtin(()), not builtin(()))
 
 
 class _Total(NamedTuple):
@@ -49,81 +138,25 @@ def _rounded(total: Any) -> Any:
     return total.value + total.error if total.error and isfinite(total.error) else total.value
 
 
-def _add(m: Machine, total: Any, item: Any) -> Any:
-    if sys.version_info >= (3, 12):
-        forms = form_of(total), form_of(item)
-        if getattr(item, "smooth", False) or getattr(total, "smooth", False):
-            total = total if forms[0] else each(m, _rounded, total)
-        elif not all(form and form[0] is not np.float64 for form in forms):
-            return each(m, _add_exactly, total, item)
-    return binary(m, op.add, total, item)
+def _sum(m: Machine, items: Any, /, *start: Any, **named: Any) -> Any:
+    def settled(total: Any) -> Any:
+        return total if form_of(total) else each(m, _rounded, total)
+
+    def add(total: Any, item: Any) -> Any:
+        whole = all((form := form_of(value)) and form[0] is not np.float64 for value in (total, item))
+        if whole or is_smooth([total, item]):
+            return binary(m, op.add, settled(total), item)
+        return each(m, _add_exactly, total, item)
+
+    if start or named or not _is_spread(items):
+        return calls.call_pure(m, sum, [items, *start], named)
+    return settled(_fold(m, items, add if sys.version_info >= (3, 12) else partial(binary, m, op.add), 0))
 
 
-def _finish_sum(m: Machine, total: Any) -> Any:
-    return total if form_of(total) else each(m, _rounded, total)
-
-
-def _append(m: Machine, items: Any, item: Any) -> Any:
-    if type(items) is not Box:  # its length differs between worlds
-        return each(m, lambda items, item: [*items, item], items, item)
-    if items.frozen or (m.forks and items.born < m.journals[-1].since):
-        items = Box(list, list(items.items))  # a branch gets its own, so that the sides may differ in length
-    m.writable(items).append(item)
-    return items
-
-
-def _insert(m: Machine, table: Box, pair: Any) -> Box:
-    key, value = get_item(m, pair, 0), get_item(m, pair, 1)
-    if isinstance(key, Symbolic):
-        raise Decline("a dict has different keys in different worlds")
-    m.writable(table)[key] = value
-    return table
-
-
-def _extreme(better: Any) -> Reduction:
-    def step(m: Machine, best: Any, item: Any) -> Any:
-        """The best so far is () until there is one, and then (key, item)."""
-        if type(best) is tuple and not best:
-            return item
-        if type(best) is Column and not _all_pairs(best):
-            return each(m, lambda best, item: item if not best or better(item[0], best[0]) else best, best, item)
-        wins = truth(m, binary(m, better, get_item(m, item, 0), get_item(m, best, 0)))
-        return m.select(wins, item, best)
-
-    return Reduction(lambda m: (), step, lambda m, best: get_item(m, best, 1))
-
-
-def _all_pairs(best: Column) -> bool:
-    return all(best.table)
-
-
-def _logical(combine: Any, start: bool) -> Reduction:
-    def step(m: Machine, value: Any, item: Any) -> Any:
-        return as_value(m, combine(truth(m, value), truth(m, item)))
-
-    return Reduction(lambda m: start, step, stop_at=not start)
-
-
-BY_KEY = {max: _extreme(op.gt), min: _extreme(op.lt)}  # their items are (key, item) pairs
-
-
-def _unkeyed(reduction: Reduction) -> Reduction:
-    return reduction._replace(step=lambda m, best, item: reduction.step(m, best, tuple_of([item, item])))
-
-
-REDUCTIONS: dict[Any, Reduction] = {
-    sum: Reduction(lambda m: 0, _add, _finish_sum),
-    any: _logical(op.or_, False),
-    all: _logical(op.and_, True),
-    max: _unkeyed(BY_KEY[max]),
-    min: _unkeyed(BY_KEY[min]),
+FOLDS: dict[Any, Callable[..., Any]] = {
+    sum: _sum,
+    any: partial(_logical, any, op.or_),
+    all: partial(_logical, all, op.and_),
+    max: partial(_extreme, max, op.gt),
+    min: partial(_extreme, min, op.lt),
 }
-LIST = Reduction(lambda m: Box(list, []), _append)
-DICT = Reduction(lambda m: Box(dict, {}), _insert)
-
-
-def reduce(m: Machine, reduction: Reduction, items: Iterable[Any]) -> Any:
-    value = reduction.start(m)
-    for item in items:
-        value = reduction.step(m, value, item)
-    return reduction.finish(m, value)

@@ -1,289 +1,181 @@
 """Compiles statements and whole functions.
 
 A statement returns a signal that says how control left it. Where worlds differ on that, the signal is a column.
+Each is compiled with the variables that are `live` after it, since worlds that agree on those can merge.
 """
-
-from __future__ import annotations
 
 import ast
 import operator as op
 import re
 import sys
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
-from ..source import Definition
+from ..scopes import bound_by, names_in, walk_scope
 from ..values import ATOMS
-from . import attributes, calls
+from . import expressions as e
+from . import objects
 from .arithmetic import binary
-from .boxes import Box, Frame
+from .boxes import MISSING, RESULT, Box, Frame, is_box
 from .containers import change, get_item, items_of, iterate, set_item
-from .expressions import OPERATORS, Expressions, place_of, unsupported
-from .functions import Code, Step
-from .joining import RESULT
-from .liveness import Liveness, local_names, loop_name, mentioned, own_nodes
-from .machine import ENDLESS, Machine
+from .functions import Code, Step, load, store
+from .machine import Machine
 from .python import kinds_of, truth
-from .scopes import Scope, Store
 from .worlds import Column, Decline
 
 ONWARD, CONTINUE, BREAK, RETURN = range(4)
 _WORTH_A_LOOK = 2000  # with so many worlds, try to merge whenever a variable dies
 
+Names = set[str]
 
-def compile_function(node: Definition, parent: Scope | None) -> Code:
-    body = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else [*node.body, ast.Return(None)]
-    arguments = node.args
+
+@lru_cache(maxsize=2048)
+def compile_function(node: Any) -> Code:
+    body: Any = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else [*node.body, ast.Return(None)]
+    arguments, own, every = node.args, list(walk_scope(ast.Module(body, []))), list(ast.walk(node))
     positional = [arg.arg for arg in (*arguments.posonlyargs, *arguments.args)]
     keywords = {arg.arg for arg in (*arguments.args, *arguments.kwonlyargs)}
-    rest = arguments.vararg.arg if arguments.vararg else None
-    own = list(own_nodes(body))
-    declared = {name for part in own if isinstance(part, ast.Global) for name in part.names}
-    scope = Scope(local_names(body) | {*positional, *keywords, rest or ""}, parent, declared)
-    step = Statements(scope, Liveness(body)).block(body)
-    if arguments.kwarg or any(isinstance(part, ast.Yield | ast.YieldFrom | ast.Await) for part in own):
-        step = unsupported("generators, or **keywords")
-    if any(re.fullmatch("__.*(?<!__)", part.attr) for part in ast.walk(node) if isinstance(part, ast.Attribute)):
-        step = unsupported("private attributes")  # which Python renames
-    return Code(positional, keywords, rest, len({*positional, *keywords}), scope.free, step)
+    names = bound_by([*ast.iter_child_nodes(arguments), *own]) | {e.MIDDLE}
+    names -= {name for part in own if isinstance(part, ast.Nonlocal) for name in part.names}
+    # A function defined here may read its variables at any later time.
+    always = names_in(*(part for part in every[1:] if isinstance(part, ast.FunctionDef | ast.Lambda)))
+    step = Statements(always | {RESULT, e.TAKE}).block(body, set(), set())
+    beyond = (ast.Global, ast.YieldFrom, *([] if e.TAKE in names else [ast.Yield]))
+    private = any(re.fullmatch("__.*(?<!__)", part.attr) for part in every if isinstance(part, ast.Attribute))
+    if private or arguments.kwarg or any(isinstance(part, beyond) for part in own):
+        step = e.unsupported("`yield`, `global`, **keywords or private attributes")
+    rest, free = arguments.vararg and arguments.vararg.arg, sorted(names_in(*body) - names)
+    return Code(positional, keywords, rest, len({*positional, *keywords}), names, free, step)
+
+
+def _needs(nodes: Sequence[Any], live: Names, jumps: Names) -> Names:
+    """The variables that can still matter before some statements. `jumps` are those where a break or continue leads."""
+    for node in reversed(nodes):
+        match node:
+            case ast.Assign(targets, value):
+                parts = list(walk_scope(ast.Tuple(targets, ast.Store())))
+                reads = [part for part in parts if isinstance(part, ast.Subscript | ast.Attribute)]
+                live = live - bound_by(part for part in parts if not reads) | names_in(value, *reads)
+            case ast.If(test, body, orelse):
+                live = names_in(test) | _needs(body, live, jumps) | _needs(orelse, live, jumps)
+            case ast.For() | ast.While():
+                live = names_in(getattr(node, "iter", None)) | _at_turn(node, live, jumps)
+            case ast.Break() | ast.Continue():
+                live = jumps
+            case _:
+                live = names_in(node) | (set() if isinstance(node, ast.Return) else live)
+    return live
+
+
+def _at_turn(loop: Any, live: Names, jumps: Names) -> Names:
+    head = ast.Assign([loop.target], ast.Constant(None)) if isinstance(loop, ast.For) else ast.Expr(loop.test)
+    return live | _needs(loop.orelse, live, jumps) | _needs([head, *loop.body], set(), set())
 
 
 class Statements:
-    def __init__(self, scope: Scope, liveness: Liveness) -> None:
-        self.scope, self.liveness = scope, liveness
-        self.expression = Expressions(scope, compile_function)
+    def __init__(self, always: Names) -> None:
+        self.always = always
 
-    def block(self, nodes: Sequence[ast.stmt]) -> Step:
-        nodes = _without_dead_code(nodes)
-        steps = [self._statement(node) for node in nodes]
-        lines = [getattr(node, "lineno", 0) for node in nodes]
-        lives = [self.liveness.after[node] for node in nodes]
-        frees = [not self.liveness.before[node] <= self.liveness.after[node] for node in nodes]
-        at_end = self.liveness.at_exits[nodes[-1]] if nodes else frozenset()
+    def block(self, nodes: Sequence[Any], live: Names, jumps: Names) -> Step:
+        steps, live = list[Any](), live | self.always
+        at_end = live | jumps
+        for node in reversed(nodes):
+            before = _needs([node], live, jumps) | self.always
+            steps.append((getattr(node, "lineno", 0), self._statement(node, live, jumps), live, not before <= live))
+            live = before
+        steps.reverse()
 
         def run(m: Machine, frame: Frame, start: int = 0) -> Any:
             for index in range(start, len(steps)):
-                m.line = lines[index] or m.line
-                signal = steps[index](m, frame)
-                if type(signal) is Column:
+                line, step, live, frees = steps[index]
+                m.line = line or m.line
+                if type(signal := step(m, frame)) is Column:
                     onward = signal.read(m.worlds) == ONWARD
-                    return m.branch(onward, partial(run, m, frame, index + 1), lambda: signal, frame, at_end)  # noqa: B023
+                    return m.branch(onward, partial(run, m, frame, index + 1), lambda: signal, frame, at_end)
                 if signal:
                     return signal
-                if m.exact and m.worlds.size > (min(frame.merge_at, _WORTH_A_LOOK) if frees[index] else frame.merge_at):
-                    m.merge(frame, lives[index])
+                if m.exact and m.worlds.size > (min(frame.merge_at, _WORTH_A_LOOK) if frees else frame.merge_at):
+                    m.merge(frame, live)
             return ONWARD
 
         return run
 
-    def _statement(self, node: ast.stmt) -> Step:
-        compile_node = getattr(self, "_" + type(node).__name__.lower(), None)
-        return compile_node(node) if compile_node else unsupported(f"`{type(node).__name__.lower()}` statements")
+    def _statement(self, node: Any, live: Names, jumps: Names) -> Step:
+        match node:
+            case ast.Assign(targets, value):
+                step = e.expression(value)
+                if all(isinstance(target, ast.Name) and target.id not in live for target in targets):
+                    cheap, names = e.harmless([value]), names_in(*targets)
+                    return _assigning(targets, lambda m, f: MISSING if names <= f.names and cheap(m, f) else step(m, f))
+                return _assigning(targets, step)
+            case ast.Expr(value):
+                return _assigning([], e.expression(value))
+            case ast.AnnAssign(target, _, value):
+                return _assigning([target] if value else [], e.expression(value or ast.Constant(None)))
+            case ast.AugAssign(target, sign, value):
+                return partial(_update, *_place(target), e.operator_of(sign), e.expression(value))
+            case ast.Return(value):
+                result = e.expression(value or ast.Constant(None))
+                return lambda m, frame: _returning(m, frame, result(m, frame))
+            case ast.If(test, body, orelse):
+                first, kept = e.expression(test), live | jumps
+                yes, no = self.block(body, live, jumps), self.block(orelse, live, jumps)
+                return lambda m, f: m.branch(truth(m, first(m, f)), lambda: yes(m, f), lambda: no(m, f), f, kept)
+            case ast.For() | ast.While():
+                return self._loop(node, live, jumps)
+            case ast.Break() | ast.Continue() | ast.Pass() | ast.Nonlocal():
+                signal = {ast.Break: BREAK, ast.Continue: CONTINUE}.get(type(node), ONWARD)
+                return lambda m, frame: signal
+            case ast.Assert(test):
+                return self._statement(ast.If(test, [], [ast.Raise(None, None)]), live, jumps)
+            case ast.Raise():
+                return _fail
+            case ast.FunctionDef():
+                function: Any = node
+                for decorator in reversed(node.decorator_list):
+                    function = ast.copy_location(ast.Call(decorator, [function], []), decorator)
+                notes = [node.returns, *(arg.annotation for arg in ast.walk(node.args) if isinstance(arg, ast.arg))]
+                parts = e.several([function, *(ast.Name(name) for name in names_in(*notes))])  # which must be defined
+                return _assigning([ast.Name(node.name)], lambda m, frame: parts(m, frame)[0])
+            case ast.Import(aliases) | ast.ImportFrom(_, aliases):
+                targets = ast.Tuple([ast.Name(*bound_by([alias])) for alias in aliases])
+                return _assigning([targets], lambda m, frame: tuple(_imported(node, alias) for alias in aliases))
+        return e.unsupported(f"`{type(node).__name__.lower()}` statements")
 
-    def _pass(self, node: ast.stmt) -> Step:
-        return lambda m, frame: ONWARD
+    def _loop(self, node: Any, live: Names, jumps: Names) -> Step:
+        hidden, is_for = f"<loop {id(node)}>", isinstance(node, ast.For)  # that variable holds what it runs over
+        at_turn = _at_turn(node, live, jumps) | {hidden}
+        body, orelse = self.block(node.body, at_turn, at_turn), self.block(node.orelse, live, jumps)
+        head, kept = e.expression(node.iter if is_for else node.test), live | jumps
+        assign, site = is_for and _target(node.target), e.place_of(node.target if is_for else node.test)
 
-    _global = _nonlocal = _pass
-
-    def _break(self, node: ast.Break) -> Step:
-        return lambda m, frame: BREAK
-
-    def _continue(self, node: ast.Continue) -> Step:
-        return lambda m, frame: CONTINUE
-
-    def _expr(self, node: ast.Expr) -> Step:
-        return self._assigning([], self.expression(node.value))
-
-    def _return(self, node: ast.Return) -> Step:
-        value = self.expression(node.value or ast.Constant(None))
-
-        def give(m: Machine, frame: Frame) -> int:
-            result = value(m, frame)
-            m.writable(frame)[RESULT] = result
-            return RETURN
-
-        return give
-
-    def _raise(self, node: ast.Raise) -> Step:
-        return _fail
-
-    def _assert(self, node: ast.Assert) -> Step:
-        test = self.expression(node.test)
-        return lambda m, frame: m.branch(truth(m, test(m, frame)), lambda: ONWARD, _fail)
-
-    def _import(self, node: ast.Import | ast.ImportFrom) -> Step:
-        def find(alias: ast.alias) -> Step:
-            if isinstance(node, ast.Import):
-                name = alias.name if alias.asname else alias.name.partition(".")[0]
-                return lambda m, frame: sys.modules[alias.name] and sys.modules[name]  # a first import has effects
-            return lambda m, frame: getattr(sys.modules["." * node.level + (node.module or "")], alias.name)
-
-        steps = [self._assigning([self.scope.store(a.asname or a.name.partition(".")[0])], find(a)) for a in node.names]
-        return lambda m, frame: sum(step(m, frame) for step in steps)
-
-    _importfrom = _import
-
-    # Assignment.
-
-    def _assigning(self, stores: list[Store], value: Step) -> Step:
-        def assign(m: Machine, frame: Frame) -> int:
-            result = value(m, frame)
-            for store in stores:
-                store(m, frame, result)
-            return ONWARD
-
-        return assign
-
-    def _assign(self, node: ast.Assign) -> Step:
-        assign = self._assigning([self._target(target) for target in node.targets], self.expression(node.value))
-        unused = self.scope.names - self.liveness.after[node]
-        if all(isinstance(target, ast.Name) and target.id in unused for target in node.targets):
-            harmless = self.expression.harmless(node.value)
-            return lambda m, frame: ONWARD if harmless(m, frame) else assign(m, frame)
-        return assign
-
-    def _annassign(self, node: ast.AnnAssign) -> Step:
-        return (
-            self._assigning([self._target(node.target)], self.expression(node.value))
-            if node.value
-            else self._pass(node)
-        )
-
-    def _functiondef(self, node: ast.FunctionDef) -> Step:
-        decorators, function = self.expression.several(node.decorator_list), self.expression._lambda(node)
-        notes = [node.returns, *(arg.annotation for arg in ast.walk(node.args) if isinstance(arg, ast.arg))]
-        named = [self.scope.load(name) for note in notes for name in mentioned(note)]
-
-        def define(m: Machine, frame: Frame) -> Any:
-            for load in named:  # which fails as Python would, if one is not defined
-                load(m, frame)
-            wrappers, value, path = decorators(m, frame), function(m, frame), m.path
-            for wrapper, place in zip(reversed(wrappers), node.decorator_list, strict=True):
-                m.step_into(place_of(place), path)
-                value = calls.call(m, wrapper, [value], {})
-            m.path = path
-            return value
-
-        return self._assigning([self.scope.store(node.name)], define)
-
-    def _target(self, node: ast.expr) -> Store:
-        if isinstance(node, ast.Name):
-            return self.scope.store(node.id)
-        if isinstance(node, ast.Subscript | ast.Attribute):
-            place = self._place(node)
-            return lambda m, frame, value: place(m, frame)[1](value)
-        assert isinstance(node, ast.Tuple | ast.List)
-        stores = [self._target(part.value if isinstance(part, ast.Starred) else part) for part in node.elts]
-        star = next((index for index, part in enumerate(node.elts) if isinstance(part, ast.Starred)), None)
-
-        def unpack(m: Machine, frame: Frame, value: Any) -> None:
-            items = items_of(m, value)
-            if star is not None and (end := len(items) - len(stores) + star + 1) >= star:
-                items[star:end] = [Box(list, items[star:end])]
-            for store, item in zip(stores, items, strict=True):
-                store(m, frame, item)
-
-        return unpack
-
-    def _place(self, node: ast.expr) -> Callable[[Machine, Frame], tuple[Callable[[], Any], Callable[[Any], None]]]:
-        """A way to read and a way to write a target, whose parts are evaluated once."""
-        if isinstance(node, ast.Name):
-            load, store = self.scope.load(node.id), self.scope.store(node.id)
-            return lambda m, frame: (partial(load, m, frame), partial(store, m, frame))
-        assert isinstance(node, ast.Subscript | ast.Attribute)
-        is_item = isinstance(node, ast.Subscript)
-        parts = self.expression.several(
-            [node.value, node.slice if isinstance(node, ast.Subscript) else ast.Constant(node.attr)]
-        )
-        read, write = (get_item, set_item) if is_item else (attributes.get_attribute, attributes.set_field)
-
-        def place(m: Machine, frame: Frame) -> tuple[Callable[[], Any], Callable[[Any], None]]:
-            container, key = parts(m, frame)
-            return partial(read, m, container, key), partial(write, m, container, key)
-
-        return place
-
-    def _augassign(self, node: ast.AugAssign) -> Step:
-        place, value, operator = self._place(node.target), self.expression(node.value), OPERATORS[type(node.op)]
-
-        def update(m: Machine, frame: Frame) -> int:
-            read, write = place(m, frame)
-            old, operand = read(), value(m, frame)
-            if type(old) is Box and old.kind is list and operator is op.add:
-                if any(hasattr(kind, "__radd__") for kind in kinds_of(operand)):  # which would go first
-                    raise Decline("an array is added to a list in place")
-                change(m, old, "extend", [operand])
-                write(old)
-            elif type(old) in ATOMS or not any(
-                hasattr(kind, f"__i{operator.__name__.strip('_')}__") for kind in kinds_of(old)
-            ):
-                write(binary(m, operator, old, operand))
-            else:
-                raise Decline("an array, a set or an outside list is changed in place")
-            return ONWARD
-
-        return update
-
-    # Control.
-
-    def _if(self, node: ast.If) -> Step:
-        test, yes, no = self.expression(node.test), self.block(node.body), self.block(node.orelse)
-        live = self.liveness.at_exits[node]
-        return lambda m, frame: m.branch(
-            truth(m, test(m, frame)), lambda: yes(m, frame), lambda: no(m, frame), frame, live
-        )
-
-    def _while(self, node: ast.While) -> Step:
-        test, body, loop = self.expression(node.test), self.block(node.body), self._loop(node)
-
-        def has_more(m: Machine, frame: Frame, turn: int) -> Any:
-            if m.exact and m.forks > ENDLESS:
-                m.thin_out()
-            return truth(m, test(m, frame))
-
-        return lambda m, frame: loop(m, frame, partial(has_more, m, frame), lambda turn: body(m, frame))
-
-    def _for(self, node: ast.For) -> Step:
-        source, store, body = self.expression(node.iter), self._target(node.target), self.block(node.body)
-        loop, hidden = self._loop(node), loop_name(node)
-
-        def run(m: Machine, frame: Frame) -> Any:
-            items = iterate(m, source(m, frame))
-            m.writable(frame)[hidden] = items.holds
-
-            def take_turn(turn: int) -> Any:
-                store(m, frame, items.get(turn))
-                return body(m, frame)
-
-            return loop(m, frame, items.has, take_turn)
-
-        return run
-
-    def _loop(self, node: ast.For | ast.While) -> Callable[..., Any]:
-        orelse, live, at_turn = self.block(node.orelse), self.liveness.at_exits[node], self.liveness.at_turn[node]
-        site = place_of(node.target if isinstance(node, ast.For) else node.test)
-
-        def go_on(m: Machine, frame: Frame, has_more: Any, take_turn: Any, path: int, turn: int, tested: bool) -> Any:
+        def go_on(m: Machine, frame: Frame, reader: Any, path: Any, turn: int, tested: bool) -> Any:
             """Worlds that leave the loop wait at a fork, while the others go on inside it."""
-            rest = partial(go_on, m, frame, has_more, take_turn, path)
             while True:
                 m.turn()
-                m.step_into((site, turn), path)
-                more = tested or has_more(turn)
+                m.path = path, site, turn
+                more = tested or (reader[0](turn) if is_for else m.thin_out() or truth(m, head(m, frame)))
                 if more is not True and (more is False or not more.all()):
-                    return m.branch(more, partial(rest, turn, True), partial(orelse, m, frame), frame, live)
-                signal, turn, tested = take_turn(turn), turn + 1, False
+                    rest = partial(go_on, m, frame, reader, path, turn, True)
+                    return m.branch(more, rest, partial(orelse, m, frame), frame, kept)
+                if assign:
+                    assign(m, frame, reader[1](turn))
+                signal, turn, tested = body(m, frame), turn + 1, False
                 if type(signal) is Column and not (staying := signal.read(m.worlds) <= CONTINUE).all():
-                    return m.branch(staying, partial(rest, turn, False), partial(_leaving, m, signal), frame, live)
+                    rest = partial(go_on, m, frame, reader, path, turn, False)
+                    return m.branch(staying, rest, partial(_leaving, m, signal), frame, kept)
                 if type(signal) is int and signal > CONTINUE:
                     return RETURN if signal == RETURN else ONWARD
                 if m.exact and m.worlds.size > frame.merge_at:
                     m.merge(frame, at_turn)
 
-        def loop(m: Machine, frame: Frame, has_more: Callable[[int], Any], take_turn: Callable[[int], Any]) -> Any:
-            path = m.path
-            signal = go_on(m, frame, has_more, take_turn, path, 0, False)
+        def loop(m: Machine, frame: Frame) -> Any:
+            path, reader = m.path, None
+            if is_for:
+                m.writable(frame)[hidden] = source = head(m, frame)
+                reader = iterate(m, source)
+            signal = go_on(m, frame, reader, path, 0, False)
             m.path = path
             return signal
 
@@ -295,10 +187,70 @@ def _leaving(m: Machine, signal: Column) -> Any:
     return RETURN if returning.all() else Column(m.worlds, returning * RETURN) if returning.any() else ONWARD
 
 
-def _without_dead_code(nodes: Sequence[ast.stmt]) -> Sequence[ast.stmt]:
-    end = next((i for i, node in enumerate(nodes) if isinstance(node, ast.Return | ast.Break | ast.Continue)), None)
-    return nodes if end is None else nodes[: end + 1]
+def _returning(m: Machine, frame: Frame, value: Any) -> int:
+    m.writable(frame)[RESULT] = value
+    return RETURN
 
 
 def _fail(*_: Any) -> Any:
     raise AssertionError("the model raises an error")
+
+
+def _imported(node: Any, alias: ast.alias) -> Any:
+    """Only a module that is already loaded, since a first import has effects."""
+    if isinstance(node, ast.ImportFrom):
+        return getattr(sys.modules["." * node.level + (node.module or "")], alias.name)
+    return sys.modules[alias.name] and sys.modules[alias.name if alias.asname else alias.name.partition(".")[0]]
+
+
+def _assigning(targets: list[Any], value: Step) -> Step:
+    stores = [_target(target) for target in targets]
+
+    def assign(m: Machine, frame: Frame) -> int:
+        result = value(m, frame)
+        for one in stores:
+            one(m, frame, result)
+        return ONWARD
+
+    return assign
+
+
+def _target(node: Any) -> Callable[[Machine, Frame, Any], Any]:
+    if isinstance(node, ast.Name):
+        return lambda m, frame, value: store(m, frame, node.id, value)
+    if not isinstance(node, ast.Tuple | ast.List):
+        _, write, place = _place(node)
+        return lambda m, frame, value: write(m, *place(m, frame), value)
+    stores = [_target(part.value if isinstance(part, ast.Starred) else part) for part in node.elts]
+    star = next((index for index, part in enumerate(node.elts) if isinstance(part, ast.Starred)), None)
+
+    def unpack(m: Machine, frame: Frame, value: Any) -> None:
+        items = items_of(m, value)
+        if star is not None and (end := len(items) - len(stores) + star + 1) >= star:
+            items[star:end] = [Box(list, items[star:end])]
+        for one, item in zip(stores, items, strict=True):
+            one(m, frame, item)
+
+    return unpack
+
+
+def _place(node: Any) -> tuple[Any, Any, Step]:
+    """How to read and write a target, and the two values that say where."""
+    if isinstance(node, ast.Name):
+        return load, store, lambda m, frame: (frame, node.id)
+    if isinstance(node, ast.Subscript):
+        return get_item, set_item, e.several([node.value, node.slice])
+    return objects.get_attribute, objects.set_field, e.several([node.value, ast.Constant(node.attr)])
+
+
+def _update(read: Any, write: Any, place: Step, operator: Any, value: Step, m: Machine, frame: Frame) -> int:
+    where = place(m, frame)
+    old, operand = read(m, *where), value(m, frame)
+    if is_box(old, list) and operator is op.add and not any(hasattr(kind, "__radd__") for kind in kinds_of(operand)):
+        change(m, old, "extend", [operand])
+    elif type(old) in ATOMS or not any(hasattr(kind, f"__i{operator.__name__.strip('_')}__") for kind in kinds_of(old)):
+        old = binary(m, operator, old, operand)
+    else:
+        raise Decline("an array, a set or an outside list is changed in place")
+    write(m, *where, old)
+    return ONWARD

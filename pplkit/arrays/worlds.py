@@ -10,8 +10,9 @@ import gc
 import marshal
 import sys
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
-from itertools import count, islice
+from collections.abc import Hashable, Sequence
+from itertools import count
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,10 @@ from ..values import ATOMS
 MAX_BYTES = 150 * 2**20  # in columns; NumPy's temporaries come on top
 EXACT_INTS = 2**53  # below this, Python's integers, NumPy's and floats all agree
 OVERHEAD = 1000  # what one operation costs, in rows
-_SAMPLE = 1000  # objects that are too few to weigh
+MANY = 1000  # objects that are worth weighing
+NATIVE = {bool: np.bool_, int: np.int64, float: np.float64}
+NUMPY = set(NATIVE.values())
+FIRST_ROW = np.zeros(1, np.intp)
 
 clock = count()  # tells which of two things was made first
 
@@ -48,22 +52,20 @@ class Extinct(Exception):
 class Symbolic:
     """A value of the engine's own. No real Python object ever holds one."""
 
-    __slots__ = ()
+    __slots__ = ("born",)
+    born: int
 
     def __bool__(self) -> bool:
         raise Decline("a random value reached code that the engine does not follow")
 
 
 class Meter:
-    __slots__ = ("bytes", "peak", "work")
+    bytes = work = 0
 
-    def __init__(self) -> None:
-        self.bytes = self.peak = self.work = 0
-
-    def add(self, array: np.ndarray) -> None:
-        self.work += array.size + OVERHEAD
-        self.bytes += array.nbytes
-        if self.bytes > self.peak:
+    def add(self, size: int, rows: int) -> None:
+        self.bytes += size
+        self.work += rows + OVERHEAD
+        if self.bytes > MAX_BYTES:
             self.reserve(0)
 
     def reserve(self, size: int) -> None:
@@ -72,57 +74,42 @@ class Meter:
             gc.collect()
             if self.bytes + size > MAX_BYTES:
                 raise TooBig("there are too many worlds to hold in memory")
-        self.peak = max(self.peak, self.bytes + size)
-
-    def listed(self, objects: Iterator[Any], count: int) -> list[Any]:
-        """Make so many Python objects, if the first few show that there is room for them."""
-        if count <= _SAMPLE:
-            return list(objects)
-        made = list(islice(objects, _SAMPLE))
-        self.reserve(_room_for(made, count))
-        made += objects
-        return made
 
 
-def _room_for(some: Sequence[Any], count: int) -> int:
+def room_for(some: Sequence[Any], count: int) -> int:
     """For `count` objects like these. It is two thirds of their size, since they need no temporaries."""
     parts = [part for value in some[:: len(some) // 8] for part in (value, *gc.get_referents(value)[:20])]
     parts += [inner for part in parts if type(part) is dict for inner in part.values()]
-    sizes = {id(part): sys.getsizeof(part) for part in parts}
-    return sum(sizes[key] for key, uses in Counter(map(id, parts)).items() if uses == 1) * count // 12
+    uses = Counter(map(id, parts))
+    return sum(sys.getsizeof(part) for part in parts if uses[id(part)] == 1) * count // 12
 
 
 class Worlds:
-    __slots__ = ("_held", "_known", "born", "meter", "parent", "rows", "single", "size")
+    __slots__ = ("_known", "born", "meter", "parent", "rows", "single", "size")
 
     def __init__(self, parent: Worlds | None, rows: np.ndarray) -> None:
         self.parent, self.rows, self.size, self.born = parent, rows, len(rows), next(clock)
         self.meter: Meter = parent.meter if parent else Meter()
         self.single: bool = parent.single if parent else True  # no two come from one run, as enumerated ones do
-        self._known: dict[Worlds, np.ndarray] = {}
-        self._held = rows.nbytes
-        self.meter.add(rows)
+        self._known = {parent: rows}
+        self.meter.add(8 * self.size, self.size)
 
     def rows_in(self, ancestor: Worlds) -> np.ndarray:
         """The row of `ancestor` from which each of these worlds descends."""
-        if ancestor is self.parent:
-            return self.rows
-        if ancestor is self:
-            return np.arange(self.size)
         if ancestor not in self._known:
+            if ancestor is self:
+                return np.arange(self.size)
             step, rows = self.parent, self.rows
-            while step is not ancestor:
-                if step is None or step.born < ancestor.born:
-                    raise Decline("a value was carried out of the branch that made it")
-                shortcut = step._known.get(ancestor)
-                step, rows = (step.parent, step.rows[rows]) if shortcut is None else (ancestor, shortcut[rows])
-            self._known[ancestor] = rows
-            self._held += rows.nbytes
-            self.meter.add(rows)
+            while step and ancestor not in step._known and step.born > ancestor.born:
+                step, rows = step.parent, step.rows[rows]
+            if not step or ancestor not in step._known:
+                raise Decline("a value was carried out of the branch that made it")
+            self._known[ancestor] = step._known[ancestor][rows]
+            self.meter.add(8 * self.size, self.size)
         return self._known[ancestor]
 
     def __del__(self) -> None:
-        self.meter.bytes -= self._held
+        self.meter.bytes -= 8 * self.size * len(self._known)
 
 
 class Column(Symbolic):
@@ -139,13 +126,10 @@ class Column(Symbolic):
         self, worlds: Worlds, data: np.ndarray, table: Any = None, smooth: bool = False, numpy: bool = False
     ) -> None:
         self.worlds, self.data, self.table, self.smooth, self.numpy = worlds, data, table, smooth, numpy
-        self._held = data.nbytes
-        worlds.meter.add(data)
-        if type(table) is list and len(table) > _SAMPLE:
-            room = _room_for(table, len(table))
-            self._held += room
-            worlds.meter.bytes += room
-            worlds.meter.reserve(0)
+        self.born, self._held = worlds.born, data.nbytes
+        if type(table) is list and len(table) > MANY:
+            self._held += room_for(table, len(table))
+        worlds.meter.add(self._held, data.size)
 
     def read(self, worlds: Worlds) -> np.ndarray:
         return self.data if worlds is self.worlds else self.data[worlds.rows_in(self.worlds)]
@@ -164,35 +148,49 @@ class Column(Symbolic):
         self.worlds.meter.bytes -= self._held
 
 
-NATIVE = {bool: bool, int: np.int64, float: np.float64}
-NUMPY = {np.bool_: bool, np.int64: np.int64, np.float64: np.float64}
+def read(value: Any, worlds: Worlds) -> Any:
+    return value.read(worlds) if type(value) is Column else value
+
+
+def depth(value: Any) -> int | None:
+    """For a column of numbers 0, of vectors 1, and so on; None for anything else."""
+    return value.data.ndim - 1 if type(value) is Column and value.table is None else None
+
+
+def is_smooth(values: Any) -> bool:
+    return any([type(value) is Column and value.smooth for value in values])
+
+
+def form_of(value: Any) -> tuple[Any, tuple[int, ...], bool] | None:
+    """The dtype, shape and flavour with which a value goes into an array, if it can without changing its meaning."""
+    kind = type(value)
+    if kind is Column:
+        return None if value.table is not None else (value.data.dtype.type, value.data.shape[1:], value.numpy)
+    if kind in NATIVE:  # a list finds a NaN only if it is the very same object
+        return (NATIVE[kind], (), False) if (abs(value) < EXACT_INTS if kind is int else value == value) else None
+    if (kind in NUMPY and value == value) or (kind is np.ndarray and value.ndim and value.dtype.type in NUMPY):
+        return value.dtype.type, value.shape, True
+    return None
 
 
 def pack(values: Sequence[Any], codes: np.ndarray, worlds: Worlds, smooth: bool = False) -> Any:
     """The column in which each world has values[its code]; or the value itself, if there is only one."""
-    first = values[0]
+    first, kinds = values[0], set(map(type, values))
     if len(values) == 1:
         return first
-    kind, kinds = type(first), set(map(type, values))
-    if len(kinds) == 1:
-        if kind in NUMPY or (kind in NATIVE and (kind is not int or max(map(abs, values)) < EXACT_INTS)):
-            data = np.array(values, NUMPY.get(kind) or NATIVE[kind])
-            if not np.isnan(data).any():  # a list finds a NaN only if it is the very same object
-                return Column(worlds, data[codes], None, smooth and data.dtype == float, kind in NUMPY)
-        arrays = kind is np.ndarray and first.ndim and first.dtype.type in NUMPY
-        if arrays and len({(value.shape, value.dtype) for value in values}) == 1:
-            worlds.meter.reserve(len(codes) * first.nbytes)
-            return Column(worlds, np.array(values)[codes], None, smooth and first.dtype == float, True)
+    if len(kinds) == 1 and (form := form_of(first)):
+        worlds.meter.reserve(len(codes) * first.nbytes if form[1] else 0)
+        alike = len(set(map(form_of, values))) == 1 if form[1] else int not in kinds or form_of(max(map(abs, values)))
+        if alike and (data := np.array(values, form[0])) is not None and (form[1] or not np.isnan(data).any()):
+            return Column(worlds, data[codes], None, smooth and data.dtype == float, form[2])
     worlds.meter.work += 30 * len(values)
-    if smooth or (len(values) > 1000 and _seldom_repeat(values)):
+    if smooth or (len(values) > MANY and _seldom_repeat(values)):
         return Column(worlds, codes, values, smooth)
     objects, places = dict(zip(map(id, values), values, strict=True)), dict[Hashable, tuple[int, Any]]()
     numbers = {key: places.setdefault(identity(value), (len(places), value))[0] for key, value in objects.items()}
-    if len(places) == 1:
-        return first
     if len(places) < len(values):
         codes = np.array(list(map(numbers.__getitem__, map(id, values))))[codes]
-    return Column(worlds, codes, [value for _, value in places.values()])
+    return first if len(places) == 1 else Column(worlds, codes, [value for _, value in places.values()])
 
 
 def _seldom_repeat(values: Sequence[Any]) -> bool:
@@ -215,7 +213,12 @@ def identity(value: Any) -> Hashable:
         return kind, *map(identity, value), *map(identity, value.values() if kind is dict else ())
     if isinstance(value, Distribution) and value.batched and value.parameters:
         return kind, *(identity(getattr(value, name)) for name in value.parameters)
-    return id(value)
+    return MethodType(id, value)  # compares as id(value) would, but keeps that id from being reused
+
+
+def distinct(columns: Sequence[Column], worlds: Worlds) -> tuple[np.ndarray, np.ndarray]:
+    """As `group`, without the search for repeats among continuous values."""
+    return (np.arange(worlds.size),) * 2 if is_smooth(columns) else group(columns, worlds)
 
 
 def group(columns: Sequence[Column], worlds: Worlds, within: Worlds | None = None) -> tuple[np.ndarray, np.ndarray]:
@@ -230,7 +233,7 @@ def group(columns: Sequence[Column], worlds: Worlds, within: Worlds | None = Non
                 key, span = _renumber(key, span)
             key, span = digits if key is None else key * radix + digits, span * radix
     if key is None:
-        return np.zeros(size, np.intp), np.zeros(1, np.intp)
+        return np.zeros(size, np.intp), FIRST_ROW
     codes, groups = _renumber(key, span)
     rows = np.empty(groups, np.intp)
     rows[codes] = np.arange(size)
@@ -239,10 +242,8 @@ def group(columns: Sequence[Column], worlds: Worlds, within: Worlds | None = Non
 
 
 def _digits(data: np.ndarray, table: Any) -> tuple[np.ndarray, int]:
-    if table is not None:
-        return data, len(table)
-    if data.dtype == bool:
-        return data.astype(np.intp), 2
+    if table is not None or data.dtype == bool:
+        return data.astype(np.intp, copy=False), 2 if table is None else len(table)
     if data.dtype == float:
         return _renumber(np.ascontiguousarray(data).view(np.int64), 2**64)
     low = int(np.minimum.reduce(data))
@@ -252,10 +253,9 @@ def _digits(data: np.ndarray, table: Any) -> tuple[np.ndarray, int]:
 
 def _renumber(key: np.ndarray, span: int) -> tuple[np.ndarray, int]:
     if span > 8 * len(key) + 2000:
-        distinct, codes = np.unique(key, return_inverse=True)
-        return codes, len(distinct)
-    present = np.bincount(key).nonzero()[0]
-    numbers = np.empty(span, np.intp)
+        present, codes = np.unique(key, return_inverse=True)
+        return codes, len(present)
+    present, numbers = np.bincount(key).nonzero()[0], np.empty(span, np.intp)
     numbers[present] = np.arange(len(present))
     return numbers[key], len(present)
 
@@ -266,5 +266,4 @@ def log_sums(log_weights: np.ndarray, codes: np.ndarray, groups: int) -> np.ndar
     if top - np.minimum.reduce(log_weights) > 600:
         top = np.full(groups, -np.inf)
         np.maximum.at(top, codes, log_weights)
-    totals = np.bincount(codes, np.exp(log_weights - (top[codes] if top.ndim else top)), groups)
-    return np.log(totals) + top
+    return np.log(np.bincount(codes, np.exp(log_weights - (top[codes] if top.ndim else top)), groups)) + top

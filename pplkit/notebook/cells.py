@@ -23,16 +23,8 @@ from pplkit.names import expression_names
 from pplkit.notebook import mistakes
 from pplkit.notebook.controls import Control, menu, slider, textbox
 from pplkit.notebook.source import Source, notebook_names
-from pplkit.notebook.syntax import (
-    assigned_before_use,
-    bound_by,
-    free_names,
-    model_names_at,
-    names_in,
-    resolve,
-    unused_name,
-    walk_scope,
-)
+from pplkit.notebook.syntax import assigned_before_use, free_names, model_names_at, resolve, unused_name
+from pplkit.scopes import bound_by, names_in, walk_scope
 
 
 class Cell:

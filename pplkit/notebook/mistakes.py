@@ -9,7 +9,8 @@ from typing import Any
 
 from pplkit.errors import PPLSyntaxError, PPLTypeError
 from pplkit.notebook.source import Source
-from pplkit.notebook.syntax import model_names_at, walk_scope
+from pplkit.notebook.syntax import model_names_at
+from pplkit.scopes import walk_scope
 
 EVIDENCE = ("condition", "observe", "observe_all", "factor")
 

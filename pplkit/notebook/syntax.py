@@ -4,41 +4,12 @@ from __future__ import annotations
 
 import ast
 import itertools
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Container, Mapping
 from types import ModuleType
 from typing import Any
 
 from pplkit.errors import PPLSyntaxError
-
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
-
-
-def walk_scope(node: ast.AST) -> Iterator[ast.AST]:
-    """Like `ast.walk`, but without entering functions and classes, or the loop variables of comprehensions."""
-    yield node
-    if not isinstance(node, (*_DEFINITIONS, ast.Lambda)):
-        for child in ast.iter_child_nodes(node):
-            if not (isinstance(node, ast.comprehension) and child is node.target):
-                yield from walk_scope(child)
-
-
-def bound_by(nodes: Iterable[ast.AST]) -> set[str]:
-    names = set()
-    for node in nodes:
-        match node:
-            case ast.Name(id=name, ctx=ast.Store() | ast.Del()) | ast.arg(arg=name):
-                names.add(name)
-            case ast.alias():
-                names.add(node.asname or node.name.partition(".")[0])
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                names.add(node.name)
-            case ast.ExceptHandler(name=str(name)) | ast.MatchAs(name=str(name)) | ast.MatchStar(name=str(name)):
-                names.add(name)
-    return names
-
-
-def names_in(node: ast.AST) -> set[str]:
-    return {child.id for child in ast.walk(node) if isinstance(child, ast.Name)}
+from pplkit.scopes import DEFINITIONS, bound_by, names_in, walk_scope
 
 
 def free_names(expression: ast.AST) -> set[str]:
@@ -64,7 +35,7 @@ def model_names_at(node: ast.AST, statements: list[ast.stmt]) -> set[str]:
     place = next(i for i, statement in enumerate(statements) if node in ast.walk(statement))
     statement = statements[place]
     # A function's body can run after any later line.
-    earlier = statements if isinstance(statement, _DEFINITIONS) else statements[:place]
+    earlier = statements if isinstance(statement, DEFINITIONS) else statements[:place]
     # In `beta = beta(2, 2)` the name on the right is still the notebook's.
     pending = statement.value if isinstance(statement, ast.Assign | ast.AnnAssign) else statement
     return bound_by(walk_scope(ast.Module(earlier, []))) | bound_by(ast.walk(pending or statement))

@@ -12,7 +12,8 @@ from typing import Any
 from pplkit.errors import PPLNameError, PPLSyntaxError, PPLValueError, nearest
 from pplkit.notebook.cells import Cell
 from pplkit.notebook.mistakes import hidden_function
-from pplkit.notebook.syntax import free_names, names_in, parse_expression, unused_name
+from pplkit.notebook.syntax import free_names, parse_expression, unused_name
+from pplkit.scopes import names_in
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,171 @@
+"""Making objects, reading and setting their attributes, and calling their methods."""
+
+import dataclasses
+import inspect
+from functools import cache
+from types import FunctionType, MemberDescriptorType, MethodDescriptorType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from ..distributions import Distribution
+from ..distributions.formulas import tidied
+from ..posterior import Posterior
+from ..values import ATOMS
+from . import calls, chance, prelude
+from .arithmetic import mathematical, numbers
+from .boxes import VIEW, Box, Closure, columns_in, is_box, is_mapping
+from .containers import change, entries
+from .families import construct, score, signature, tables_of
+from .library import is_inert, is_pure_method, is_trusted
+from .machine import Machine
+from .python import each, kinds_of
+from .worlds import NATIVE, Column, Decline, Symbolic, form_of
+
+_CHANGERS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort", "clear", "update", "setdefault"}
+_PLAIN_HOMES = ("builtins", "collections", "_collections", "enum", "types")  # of descriptors that only read
+
+
+def _member(kind: Any, name: str) -> Any:
+    for base in kind.__mro__:
+        if name in base.__dict__:
+            return base.__dict__[name]
+
+
+def instantiate(m: Machine, kind: Any, args: list[Any], keywords: dict[str, Any]) -> Any:
+    if issubclass(kind, Distribution) and is_trusted(kind):
+        return construct(m, kind, args, keywords)
+    if (style := _style_of(kind)) == "class":
+        if calls.call(m, kind.__init__, [made := Box(kind, {}), *args], keywords) is not None:
+            raise TypeError("__init__ should return None")
+        return made
+    if style is None:
+        raise Decline(f"the engine does not make objects of the class {kind.__name__}")
+    bound = signature(kind).bind(*args, **keywords)
+    for field in dataclasses.fields(kind) if style == "dataclass" else ():
+        if field.name not in bound.arguments and field.default_factory is not dataclasses.MISSING:
+            bound.arguments[field.name] = calls.call(m, field.default_factory, [], {})
+    bound.apply_defaults()
+    return Box(kind, bound.arguments if style == "dataclass" else list(bound.arguments.values()))
+
+
+@cache
+def _style_of(kind: Any) -> str | None:
+    """None unless its objects are just their attributes."""
+    if type(kind).__call__ is not type.__call__ or inspect.isabstract(kind) or not is_inert(kind):
+        return None
+    if issubclass(kind, tuple):
+        generated = str(getattr(kind.__new__, "__module__", "")).startswith("namedtuple_")
+        readers = {type(_member(kind, name)).__name__ for name in getattr(kind, "_fields", ())}
+        return "tuple" if generated and kind.__init__ is tuple.__init__ and readers <= {"_tuplegetter"} else None
+    if kind.__new__ is not object.__new__ or any(map(is_trusted, kind.__mro__[:-1])) or hasattr(kind, "__post_init__"):
+        return None
+    if not dataclasses.is_dataclass(kind):
+        return "class" if type(kind.__init__) is FunctionType else None
+    names = {field.name for field in dataclasses.fields(kind)}
+    members = {type(_member(kind, name)) for name in names} - {MemberDescriptorType}
+    generated = getattr(getattr(kind.__init__, "__code__", None), "co_filename", "") == "<string>"
+    plain = generated and not any(hasattr(member, "__set__") for member in members)  # as a property has
+    return "dataclass" if plain and names == signature(kind).parameters.keys() else None
+
+
+def get_attribute(m: Machine, value: Any, name: str) -> Any:
+    if isinstance(value, ModuleType | type):
+        return getattr(value, name)
+    members = [_member(kind, name) for kind in kinds_of(value)]
+    if type(value) is Box and type(value.items) is list and name in getattr(value.kind, "_fields", ()):
+        return value.items[value.kind._fields.index(name)]
+    if type(value) is Box and not is_trusted(value.kind) and type(value.items) is dict and name in value.items:
+        return value.items[name]
+    if any([type(member) is property and not is_trusted(member.fget) for member in members]):
+        if type(value) is Column:
+            return m.cases(value, lambda one: get_attribute(m, one, name))
+        return calls.call(m, members[0].fget, [value], {})
+    if isinstance(value, Symbolic) and all(map(callable, members)):
+        return Box(call_method, [value, name])
+    if type(value) is Box and type(members[0]) in ATOMS and members[0] is not None:  # a constant of its class
+        return members[0]
+    for member in members:
+        plain = type(member).__module__ in _PLAIN_HOMES or is_trusted(getattr(member, "func", None) or type(member))
+        if hasattr(member, "__get__") and not callable(member) and not plain:
+            raise Decline(f"reading .{name} may have side effects")
+    direct = not isinstance(value, Symbolic) and is_inert(type(value))
+    return getattr(value, name) if direct else each(m, getattr, value, name)
+
+
+def set_field(m: Machine, record: Any, name: str, value: Any) -> None:
+    kind: Any = record.kind if type(record) is Box and type(record.items) is dict else dict
+    guarded = hasattr(kind, "__slots__") or hasattr(_member(kind, name), "__set__")
+    if is_trusted(kind) or guarded or getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):
+        raise Decline("the model changes an object that it did not make, or a field that is not a plain one")
+    m.writable(record)[name] = value
+
+
+def call_method(m: Machine, value: Any, name: str, args: list[Any], keywords: dict[str, Any]) -> Any:
+    if is_box(value, list, dict) and not keywords:
+        if name in _CHANGERS:
+            return change(m, value, name, args)
+        if name == "copy" and not args and type(value.items) is not Column:
+            return Box(value.kind, value.items.copy())
+        if is_mapping(value) and name in ("keys", "values", "items") and not args:
+            return Box(VIEW, [value], lambda view: entries(m, view.items[0], name))
+        if is_mapping(value) and name == "get" and not isinstance(args[0], Symbolic):
+            return value.items.get(*args)
+    kinds = kinds_of(value)
+    member = _member(kind := next(iter(kinds)), name) if len(kinds) == 1 else None
+    if name == "sample" and all(issubclass(kind, Distribution) for kind in kinds):
+        return chance.sample(m, value, *args, **keywords)
+    if not all([is_pure_method(kind, name) for kind in kinds]):
+        if type(value) is Column:
+            return m.cases(value, lambda one: calls.call(m, get_attribute(m, one, name), args, keywords))
+        if type(member) is not FunctionType:
+            raise Decline(f"the method {name} may have side effects")
+        return calls.call(m, member, [value, *args], keywords)
+    result = None
+    if member and issubclass(kind, Distribution):
+        result = _of_distribution(m, value, name, [*args, *keywords.values()], list(keywords))
+    elif member and not keywords and kind is np.ndarray:
+        result = mathematical(m, getattr(np, name, None), [value, *args])
+    elif (
+        hasattr(value, "ppf")
+        and name in ("pdf", "logpdf", "cdf", "sf")
+        and not (keywords or np.ndim(value.support()[0]))
+    ):
+        result = mathematical(m, getattr(value, name), args, elementwise=True)
+    if result is not None:
+        return result
+    if type(member) not in (MethodDescriptorType, FunctionType):
+        member = lambda real, *given, **named: getattr(real, name)(*given, **named)  # noqa: E731
+    return calls.call_pure(m, member, [value, *args], keywords, name)
+
+
+def _of_distribution(m: Machine, dist: Any, name: str, args: list[Any], keywords: list[str]) -> Any:
+    """A summary or a score in all worlds at once; None if the real method should give it."""
+    tables = tables_of(dist)
+    if name == "mean" and not args and tables and all(type(x) in NATIVE and form_of(x) for x in tables.values):
+        return Column(m.worlds, tidied(np.exp(tables.scores) @ tables.values)[dist.read(m.worlds)], None, dist.smooth)
+    if (
+        len(args) != 1
+        or name not in ("score", "prob", "expectation")
+        or (keywords and (name, *keywords) != ("prob", "where"))
+    ):
+        return None
+    if name == "expectation" or keywords or (name == "prob" and type(args[0]) is Closure):
+        if type(dist) is Column and not tables:
+            return m.cases(dist, lambda one: _of_distribution(m, one, name, args, keywords))
+        if kinds_of(dist) != {Posterior} or not (tables or dist.exact):
+            raise Decline("a function is averaged over samples")
+        total = calls.interpret(
+            m, prelude.average, dist, tables.values if tables else dist.support(), *args, name == "prob"
+        )
+        if not all(issubclass(kind, float) for kind in kinds_of(total)) or np.isnan(result := numbers(m, total)).any():
+            raise Decline("an average is not one number")
+    elif not columns_in([dist, *args]) or (name == "prob" and not tables):
+        return None
+    elif any("__call__" in dir(kind) for kind in kinds_of(args[0]) - ATOMS):
+        raise Decline("prob is given a function")
+    else:
+        result = score(m, dist, args[0])
+        result = result if name == "score" else np.exp(result)
+    result = result if name == "score" else tidied(result)
+    return Column(m.worlds, result, None, True) if np.ndim(result) else float(result)
