@@ -121,10 +121,8 @@ def _dot(m: Machine, a: Any, b: Any) -> Column | None:
     if not (0 < len(left) < 3 and 0 < len(right) < 3 and left[-1] == right[0] and is_smooth([a, b])):
         return None
     m.meter.reserve(8 * m.worlds.size * math.prod(left[:-1] + right[1:]))
-    rows, columns = "i" * (len(left) - 1), "k" * (len(right) - 1)
-    return _column(
-        m, np.einsum, [f"...{rows}j,...j{columns}->...{rows}{columns}", read(a, m.worlds), read(b, m.worlds)]
-    )
+    i, k = "i" * (len(left) - 1), "k" * (len(right) - 1)
+    return _column(m, np.einsum, [f"...{i}j,...j{k}->...{i}{k}", read(a, m.worlds), read(b, m.worlds)])
 
 
 def unary(m: Machine, operator: Any, value: Any) -> Any:

@@ -100,13 +100,8 @@ def owned(value: Any) -> Any:
 def parts_of(value: Any) -> Any:
     if type(value) is Closure:
         return [*value.defaults.values(), *value.frame.values(value.code.free)]
-    return (
-        value.items
-        if type(value.items) is list
-        else value.items.values()
-        if type(value.items) is dict
-        else [value.items]
-    )
+    items = value.items
+    return items if type(items) is list else items.values() if type(items) is dict else [items]
 
 
 def inside(values: Iterable[Any]) -> list[Any]:

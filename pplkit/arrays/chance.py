@@ -43,28 +43,29 @@ class Sized:
 
 
 def flip(m: Machine, p: Any = 0.5) -> Any:
-    return (
-        _by_formula(m, language.coin(p), Bernoulli) if type(p) is float else sample(m, construct(m, Bernoulli, [p], {}))
-    )
+    if type(p) is float:
+        return _by_formula(m, language.coin(p), Bernoulli)
+    return sample(m, construct(m, Bernoulli, [p], {}))
 
 
 def sample(m: Machine, dist: Any) -> Any:
     dist, kind = distribution(m, dist)
-    if not all([is_trusted(one.sample) for one in kinds_of(dist)]):
+    kinds = kinds_of(dist)
+    if not all([is_trusted(one.sample) for one in kinds]):
         raise Decline("a distribution has its own way to sample")
     if kind is Mixture or kind is Independent:
         return _part_by_part(m, *components(m, dist))
     if getattr(kind, "batched", False) and kind is not Multinomial:
         return _by_formula(m, dist, kind)
-    if (tables := tables_of(dist)) is not None:  # only a smooth one keeps each world's own order
+    if tables := tables_of(dist):  # only a smooth one keeps each world's own order
         positions = _positions(m, tables.scores, dist, len(tables.values) if dist.smooth else inf, not dist.smooth)
         return pack(tables.values, positions, m.worlds)
-    if type(dist) is Box:
-        return m.cases(each(m, lambda same: same, dist), lambda one: sample(m, one))
-    if all(issubclass(one, Process) for one in kinds_of(dist)):
+    if all(issubclass(one, Process) for one in kinds):
         return sample(m, each(m, lambda process: process.predictive(), dist))
-    if kind is Column:
-        return _from_each(m, dist) if kinds_of(dist) == {Categorical} else m.cases(dist, lambda one: sample(m, one))
+    if kind is Column and kinds == {Categorical}:
+        return _from_each(m, dist)
+    if type(dist) in (Column, Box):
+        return _case_by_case(m, dist)
     if kind is Posterior or (kind is Categorical and (type(dist._values) is not range or len(dist._values) <= 20_000)):
         return _from_table(m, dist)
     if kind is not Categorical and kind.sample is not Distribution.sample and not hasattr(kind, "score_each"):
@@ -93,13 +94,16 @@ def hinted_sample(m: Machine, dist: Any, *, guide: Any = None, proposal: Any = N
         raise Decline("a discrete guide is of another kind than its distribution")
     m.inference.guided = True
     m.before_choice()
-    value = m.branch(
-        m.inference.rng.random(m.worlds.size) >= UNGUIDED, lambda: sample(m, guide), lambda: sample(m, dist)
-    )
+    follows = m.inference.rng.random(m.worlds.size) >= UNGUIDED
+    value = m.branch(follows, lambda: sample(m, guide), lambda: sample(m, dist))
     prior, guided = (np.broadcast_to(score(m, one, value), m.worlds.size) for one in (dist, guide))
     m.add_weight(prior - np.logaddexp(log(UNGUIDED) + prior, log1p(-UNGUIDED) + guided))
     m.keep(prior > -inf)
     return value
+
+
+def _case_by_case(m: Machine, dist: Any) -> Any:
+    return m.cases(each(m, lambda same: same, dist), lambda one: sample(m, one))
 
 
 def _part_by_part(m: Machine, parts: list[Any], pick: Any) -> Any:
@@ -135,16 +139,13 @@ def _by_formula(m: Machine, family: Any, kind: Any) -> Any:
     if m.exact and kind is Bernoulli:
         if family is dist and not 0 < dist.p < 1:
             return dist.p == 1
-        scores = (
-            np.array([log1p(-dist.p), log(dist.p)]) if family is dist else np.array([np.log1p(-dist.p), np.log(dist.p)])
-        )
-        outcomes = _branch_out(m, scores.T)
+        outcomes = _branch_out(m, _coin_scores(dist.p) if family is dist else _coin_scores.__wrapped__(dist.p))
         return Column(m.worlds, outcomes.astype(bool))
     if m.exact and not m.summing:
         if family is dist or dist.continuous:
             return _enumerated(m, dist)
         if kind is not Binomial:
-            return m.cases(each(m, lambda same: same, family), lambda one: sample(m, one))
+            return _case_by_case(m, family)
         m.meter.reserve(32 * m.worlds.size * (np.max(dist.n) + 1))
         outcomes = _branch_out(m, dist.score_each(np.arange(np.max(dist.n) + 1)[:, None]).T)
         return Column(m.worlds, outcomes)
@@ -203,6 +204,11 @@ def _positions(m: Machine, scores: np.ndarray, which: Column | None, size: float
     return positions_from_noise(probabilities, _noise(m, (), rarest, False))
 
 
+@lru_cache(maxsize=256)
+def _coin_scores(p: Any) -> np.ndarray:
+    return np.array([np.log1p(-p), np.log(p)]).T
+
+
 @lru_cache(maxsize=64)
 def _grid(size: int, options: int) -> tuple[np.ndarray, np.ndarray]:
     return np.divmod(np.arange(size * options), options)
@@ -254,9 +260,8 @@ def choice(m: Machine, values: Any, weights: Any = None) -> Any:
         forms = set(map(form_of, options := values.items[:]))
         coded = any(type(x) is Column and (x.table is not None or (x.numpy and not depth(x))) for x in options)
         if len(forms) == 1 and not coded:  # a real choice would make NumPy's numbers Python's
-            return get_item(
-                m, Box(list, options), sample(m, categorical(m, Categorical.of, range(len(options)), weights))
-            )
+            index = sample(m, categorical(m, Categorical.of, range(len(options)), weights))
+            return get_item(m, Box(list, options), index)
     return sample(m, categorical(m, Categorical.of, values, weights))
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..values import ATOMS
-from .boxes import VIEW, Box, any_symbolic, frozen, is_box, is_mapping, is_sequence, owned, parts_of, tuple_of
+from .boxes import VIEW, Box, Closure, any_symbolic, frozen, is_box, is_mapping, is_sequence, owned, parts_of, tuple_of
 from .decks import as_deck
 from .machine import Machine
 from .python import each
@@ -45,8 +45,8 @@ def get_item(m: Machine, container: Any, key: Any) -> Any:
 
 def set_item(m: Machine, container: Any, key: Any, value: Any) -> None:
     if is_box(container, list, dict) and type(container.items) is not Column and type(key) is not slice:
-        key = each(m, lambda same: same, key) if type(key) is Box else key
-        if not isinstance(key, Symbolic):
+        key = each(m, lambda same: same, key) if type(key) in (Box, Closure) else key
+        if type(key) is not Column:
             if container.kind is dict and key not in container.items:
                 container.note = object()  # for any loop over it to notice
             m.writable(container)[key] = value

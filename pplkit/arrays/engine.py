@@ -25,10 +25,10 @@ from .worlds import MAX_BYTES, Decline, Extinct, Symbolic, TooBig, Worlds, depth
 class Tripwire(Run):
     """Stands as the current run, in case code that the engine took for pure makes a choice after all."""
 
-    def choose(self, *_: Any) -> Any:
+    def _trip(self, *_: Any) -> Any:
         raise Decline("a library call makes a choice, weighs evidence, or scores a value under a sampled posterior")
 
-    factor = note_sampled_score = choose
+    choose = factor = note_sampled_score = _trip  # type: ignore[assignment]
 
 
 class ArrayEngine:
@@ -41,12 +41,9 @@ class ArrayEngine:
     def __init__(self, inference: Any, infer: Any, query: Any, request: Callable[..., Any]) -> None:
         """`infer`, `query` and `request` come from the layer above, so that nested calls can be recognised."""
         self.inference, self.tripwire = inference, Tripwire(inference)
-        self.special = SPECIAL | {
-            infer: lambda m, model, method="auto", **options: infer_inside(
-                m, model, request(method, **options), [], {}
-            ),
-            query: lambda m, model, /: Box(infer_inside, [model, request("auto")]),
-        }
+        self.special = dict(SPECIAL)
+        self.special[infer] = lambda m, model, *how, **options: infer_inside(m, model, request(*how, **options), [], {})
+        self.special[query] = lambda m, model, /: Box(infer_inside, [model, request()])
         self.answers: dict[Hashable, Any] = {}  # of nested inferences
         self.closures: dict[Any, Any] = {}  # for the functions from outside the model
         self.inline: set[Hashable] = set()  # code that is not worked out once for each case
@@ -123,12 +120,13 @@ class ArrayEngine:
                         m.excuse(error)
                     return finish(m, False, None)
                 return finish(m, True, result)
+        except Decline as decline:
+            decline.line = m.line
+            raise
         except (Exception, Halt) as error:  # the plain engine will meet it too, and report it properly
-            decline = (
-                error if isinstance(error, Decline) else Decline(f"the model raised {type(error).__name__}: {error}")
-            )
-            decline.line = decline.line or m.line
-            raise decline  # noqa: B904
+            failure = Decline(f"the model raised {type(error).__name__}: {error}")
+            failure.line = m.line
+            raise failure from error
         finally:
             self.inference.steps += m.steps()
             current.reset(token)
@@ -150,9 +148,8 @@ class ArrayEngine:
         if not m.particles and (m.noise is None or self.inference.at_the_posterior):
             self._tally_reuse(m, log_weights if m.noise is None else np.zeros(len(rows)))
         lineages = [rows, *map(m.worlds.rows_in, m.generations[-LINEAGES:])] if m.generations else []
-        return Batch(
-            rows, log_weights, _results(result, m.worlds), m.choices / m.root.size, m.rounds, lineages, m.met_rare
-        )
+        results = _results(result, m.worlds)
+        return Batch(rows, log_weights, results, m.choices / m.root.size, m.rounds, lineages, m.met_rare)
 
     def _tally_reuse(self, m: Machine, log_weights: np.ndarray) -> None:
         for column in m.reused if m.weighs_reused else ():

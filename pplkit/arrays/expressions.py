@@ -120,10 +120,12 @@ def several(nodes: Sequence[Any]) -> Step:
     steps = [expression(n.value if star else n or ast.Constant(None)) for n, star in zip(nodes, starred, strict=True)]
     if not any(starred):
         return lambda m, frame: [step(m, frame) for step in steps]
-    parts = list(zip(steps, starred, strict=True))
-    return lambda m, frame: [
-        x for step, star in parts for x in (items_of(m, step(m, frame)) if star else [step(m, frame)])
-    ]
+
+    def spread(m: Machine, frame: Frame) -> list[Any]:
+        parts = zip(steps, starred, strict=True)
+        return [item for step, star in parts for item in (items_of(m, step(m, frame)) if star else [step(m, frame)])]
+
+    return spread
 
 
 def _applied(function: Callable[..., Any], nodes: Sequence[Any]) -> Step:
@@ -201,11 +203,8 @@ def _generator(node: Any, *, for_list: bool = False) -> Step:
     for loop in reversed(node.generators):
         for test in reversed(loop.ifs):
             body = [ast.If(test, body, [])]
-        body = [
-            ast.For(
-                loop.target, ast.Name("<source>", ast.Load()) if loop is node.generators[0] else loop.iter, body, []
-            )
-        ]
+        source = ast.Name("<source>", ast.Load()) if loop is node.generators[0] else loop.iter
+        body = [ast.For(loop.target, source, body, [])]
     parameters = ast.arguments([], [ast.arg("<source>"), ast.arg(TAKE)], None, [], [], None, [])
     code = statements.compile_function(ast.FunctionDef("<generator>", parameters, body, []))
     first = _applied(lambda m, source: iterator(iterate(m, source), source), [node.generators[0].iter])

@@ -75,24 +75,33 @@ def construct(m: Machine, kind: Any, args: Any, keywords: dict[str, Any]) -> Any
     given = dict(zip(names, args, strict=True)) if simple else signature(kind).bind(*args, **keywords).arguments
     if kind is Categorical:
         return categorical(m, kind, **given)
-    if kind is Mixture and is_smooth(columns_in(args)) and simple and Column not in map(type, items_of(m, args[0])):
-        mixture = Box(kind, {name: tuple_of(items_of(m, value)) for name, value in given.items()})
-        if len({part.continuous for part in example(mixture, m.worlds).dists}) == 1:
-            return components(m, mixture) and mixture  # which checks each world's weights
-    elif kind.batched and columns_in(given.values()):
-        vectors = {name: items_of(m, value) for name, value in given.items() if _is_vector(value)}
-        if vectors and issubclass(kind, Scalar):
-            if all(type(value) is not Column or numbers(m, value) is not None for value in given.values()):
-                rows = [given | dict(zip(vectors, row, strict=True)) for row in zip(*vectors.values(), strict=True)]
-                if rows:
-                    return Box(Independent, {"dists": Box(tuple, [construct(m, kind, (), row) for row in rows])})
-        else:
-            family = Box(kind, {n: frozen(Box(v.kind, v.items[:])) if is_sequence(v) else v for n, v in given.items()})
-            try:
-                return formula(m, family) is None or family
-            except (PPLError, ValueError):  # in some world, or in a form that only the real class can judge
-                pass
+    make = _mixture if kind is Mixture else _family if kind.batched else None
+    if make and columns_in(given.values()) and (box := make(m, kind, given)) is not None:
+        return box
     return each(m, lambda *real: kind(**dict(zip(given, real, strict=True))), *given.values())
+
+
+def _mixture(m: Machine, kind: Any, given: dict[str, Any]) -> Box | None:
+    if not is_smooth(columns_in(given.values())) or Column in map(type, items_of(m, given["dists"])):
+        return None
+    mixture = Box(kind, {name: tuple_of(items_of(m, value)) for name, value in given.items()})
+    components(m, mixture)  # which checks the weights of every world
+    return mixture if len({part.continuous for part in example(mixture, m.worlds).dists}) == 1 else None
+
+
+def _family(m: Machine, kind: Any, given: dict[str, Any]) -> Box | None:
+    if issubclass(kind, Scalar) and any(map(_is_vector, given.values())):
+        vectors = {name: items_of(m, value) for name, value in given.items() if _is_vector(value)}
+        rows = [given | dict(zip(vectors, row, strict=True)) for row in zip(*vectors.values(), strict=True)]
+        if not rows or any(type(value) is Column and numbers(m, value) is None for value in given.values()):
+            return None
+        return Box(Independent, {"dists": Box(tuple, [construct(m, kind, (), row) for row in rows])})
+    family = Box(kind, {name: frozen(Box(v.kind, v.items[:])) if is_sequence(v) else v for name, v in given.items()})
+    try:
+        formula(m, family)
+    except (PPLError, ValueError):  # in some world, or in a form that only the real class can judge
+        return None
+    return family
 
 
 def _is_vector(value: Any) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,11 +48,10 @@ def store(m: Machine, frame: Frame, name: str, value: Any) -> Any:
 
 def invoke(m: Machine, function: Closure, args: list[Any], keywords: dict[str, Any]) -> Any:
     m.thin_out()
-    if not is_crowded(m, function.code):
-        return run(m, function, args, keywords)
-    return once_per_case(
-        m, function.code, [function, *args, *keywords.values()], lambda: run(m, function, args, keywords)
-    )
+    if is_crowded(m, function.code):
+        work = partial(run, m, function, args, keywords)
+        return once_per_case(m, function.code, [function, *args, *keywords.values()], work)
+    return run(m, function, args, keywords)
 
 
 def run(m: Machine, function: Closure, args: list[Any], keywords: dict[str, Any]) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .boxes import PARTIAL, RESULT, SLOTS, SWITCH, Box, columns_in, inside, is_box, is_data, owned, realise
+from .boxes import PARTIAL, RESULT, SLOTS, SWITCH, Box, Closure, columns_in, inside, is_box, is_data, owned, realise
 from .worlds import Column, Decline, Symbolic, Worlds, distinct, form_of, identity, is_smooth, pack, read
 
 
@@ -32,17 +32,14 @@ class Joiner:
         if box.kind is SLOTS:
             names = dict.fromkeys(name for items in versions.values() for name in items if live is None or name in live)
             return {name: self._slot(name, {s: v[name] for s, v in versions.items() if name in v}) for name in names}
-        if _alike(list(versions.values())):
-            return self._itemwise(versions)
-        if box.kind not in (list, dict):
-            raise Decline("an object has different attributes in different worlds")
-        return owned(self._leaves({side: Box(box.kind, items) for side, items in versions.items()})).items
+        return self._items(box.kind, versions)
 
     def value(self, values: BySide) -> Any:
         first, *others = listed = list(values.values())
         if all([value is first for value in others]) and not (isinstance(first, Symbolic) and first.born > self.since):
             return first
-        if not (structures := [value for value in listed if isinstance(value, Symbolic) and type(value) is not Column]):
+        structures: list[Any] = [value for value in listed if type(value) in (Box, Closure)]
+        if not structures:
             return self._leaves(values)
         if not all(map(is_data, structures)):
             if any(type(part) is Box and part.born > self.since and _keeps_state(part) for part in inside(listed)):
@@ -52,32 +49,32 @@ class Joiner:
         boxes = {side: Box(tuple, list(value)) if type(value) is tuple else value for side, value in values.items()}
         if all(is_box(box, structures[0].kind) for box in boxes.values()):
             versions = {side: side.changes.get(box, box.items) for side, box in boxes.items()}
-            if _alike(list(versions.values())):
-                return self._twin(tuple(boxes.values()), lambda: self._itemwise(versions))
-            if structures[0].kind in (list, dict):
-                wholes = {side: Box(structures[0].kind, items) for side, items in versions.items()}
-                return self._twin(tuple(boxes.values()), lambda: owned(self._leaves(wholes)).items)
+            if structures[0].kind in (list, dict) or _alike(versions):
+                return self._twin(tuple(boxes.values()), versions)
         return self._leaves(values)
 
-    def _itemwise(self, versions: BySide) -> Any:
+    def _items(self, kind: Any, versions: BySide) -> Any:
+        if not _alike(versions):
+            if kind not in (list, dict):
+                raise Decline("an object has different attributes in different worlds")
+            return owned(self._leaves({side: Box(kind, items) for side, items in versions.items()})).items
         first = next(iter(versions.values()))
         names = first if type(first) is dict else range(len(first))
         joined = [self.value({side: items[name] for side, items in versions.items()}) for name in names]
         return dict(zip(names, joined, strict=True)) if type(first) is dict else joined
 
     def _slot(self, name: Any, values: BySide) -> Any:
-        if name is RESULT or (
-            len(values) == len(self.sides) and not any([is_box(v, PARTIAL) for v in values.values()])
-        ):
-            return self.value(values)  # no world reads RESULT unset
+        everywhere = len(values) == len(self.sides) and not any([is_box(value, PARTIAL) for value in values.values()])
+        if everywhere or name is RESULT:  # no world reads that unset
+            return self.value(values)
         pairs = {side: value.items if is_box(value, PARTIAL) else (True, value) for side, value in values.items()}
         known = self.value({side: side in pairs and pairs[side][0] for side in self.sides})
         return Box(PARTIAL, [known, self.value({side: value for side, (_, value) in pairs.items()})])
 
-    def _twin(self, sources: tuple[Box, ...], items: Any) -> Box:
+    def _twin(self, sources: tuple[Box, ...], versions: BySide) -> Box:
         """It may change only if it fully replaces its sources: they are new, and in no other pairing."""
         if sources not in self._pairings:
-            twin = self._pairings[sources] = Box(sources[0].kind, items())
+            twin = self._pairings[sources] = Box(sources[0].kind, self._items(sources[0].kind, versions))
             for source in sources:
                 if source.born < self.since or source.frozen:
                     source.frozen = twin.frozen = True
@@ -115,6 +112,7 @@ def _keeps_state(box: Box) -> bool:
     return box.kind not in (tuple, SWITCH) and (is_data(box) or type(box.kind) is str)
 
 
-def _alike(versions: list[Any]) -> bool:
-    shapes = [list(map(identity, v)) if type(v) is dict else len(v) if type(v) is list else None for v in versions]
-    return shapes[0] is not None and shapes.count(shapes[0]) == len(shapes)
+def _alike(versions: BySide) -> bool:
+    if Column in map(type, versions.values()):
+        return False
+    return len({tuple(map(identity, v)) if type(v) is dict else len(v) for v in versions.values()}) == 1

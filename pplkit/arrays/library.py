@@ -4,7 +4,7 @@ import builtins
 import collections
 import itertools
 import math
-import operator
+import operator as op
 import statistics
 from collections.abc import Hashable, Iterator
 from decimal import Decimal
@@ -31,19 +31,16 @@ CONSUMERS = _named(builtins, "list dict sorted sum max min tuple set frozenset")
 CONSUMERS |= {collections.Counter, math.prod, math.fsum, statistics.mean, statistics.median}
 
 _FUNCTIONS = CONSUMERS | ITERATORS | {Decimal, Fraction, comparison.kl, comparison.total_variation}
-_FUNCTIONS |= _named(
-    builtins, "abs all any bin bool chr complex divmod float format hex int isinstance len oct ord pow"
-)
-_FUNCTIONS |= _named(builtins, "range repr round slice str type") | _named(np.linalg, "det inv norm solve")
-_FUNCTIONS |= _named(
-    operator, "add sub mul truediv floordiv mod pow neg abs not_ and_ or_ xor eq ne lt le gt ge getitem"
-)
+_FUNCTIONS |= _named(builtins, "abs all any bin bool chr complex divmod float format hex int isinstance len oct ord")
+_FUNCTIONS |= _named(builtins, "pow range repr round slice str type") | _named(np.linalg, "det inv norm solve")
+_FUNCTIONS |= _named(op, "add sub mul truediv floordiv mod pow neg abs not_ and_ or_ xor eq ne lt le gt ge getitem")
 _FUNCTIONS |= _named(
     np,
     "all allclose any append arange argmax argmin argsort array array_equal asarray average bincount clip concatenate",
     "count_nonzero cumprod cumsum diag diff dot eye float64 full hstack int64 interp isclose linspace max mean median",
     "min ones ones_like outer polyval prod quantile round sort stack std sum unique var vstack where zeros zeros_like",
 )
+_MODULES = ("math", "cmath", "statistics", "scipy.special")
 _IMMUTABLE = (str, bytes, int, float, complex, tuple, range, frozenset, Fraction, Decimal)
 _READERS = {"count", "index", "copy", "get", "keys", "values", "items", "most_common", "total", "union", "intersection"}
 _READERS |= {"difference", "symmetric_difference", "issubset", "issuperset", "isdisjoint"}
@@ -78,12 +75,7 @@ def is_pure(function: Any, count: int) -> bool:
         return count == function.nin
     if function is np.median or function is np.quantile:  # later ones can let it overwrite the first
         return count <= 3
-    if (getattr(function, "__module__", None) or "").partition("._")[0] in (
-        "math",
-        "cmath",
-        "statistics",
-        "scipy.special",
-    ):
+    if (getattr(function, "__module__", None) or "").partition("._")[0] in _MODULES:
         return not isinstance(function, type) and is_trusted(function)
     return isinstance(function, Hashable) and function in _FUNCTIONS
 

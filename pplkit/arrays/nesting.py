@@ -52,9 +52,8 @@ def _solve(m: Machine, rows: np.ndarray, model: Thunk) -> Tables:
         raise Decline("a nested model returns NaN, or values that are equal and yet differ")
     m.meter.reserve(32 * len(rows) * len(places))
     totals = log_sums(done.weights, done.cases * len(places) + merged[codes], len(rows) * len(places))
-    return Tables(
-        Posterior, list(dict(zip(merged.tolist(), values, strict=True)).values()), totals.reshape(len(rows), -1)
-    )
+    options = list(dict(zip(merged.tolist(), values, strict=True)).values())
+    return Tables(Posterior, options, totals.reshape(len(rows), -1))
 
 
 def _signature(m: Machine, given: list[Any], reached: list[Any], rows: np.ndarray) -> Hashable:
@@ -70,12 +69,8 @@ def _signature(m: Machine, given: list[Any], reached: list[Any], rows: np.ndarra
             return data.dtype, data.shape, data.tobytes(), value.numpy, named(table if type(table) is list else [table])
         if type(value) is Closure:  # the same code may see other outside variables, if a factory made it
             return value.code, value.frame.note, named(parts_of(value))
-        return (
-            value.kind,
-            type(value.items),
-            named(value.items if type(value.items) is dict else ()),
-            named(parts_of(value)),
-        )
+        keys = value.items if type(value.items) is dict else [type(value.items)]
+        return value.kind, named(keys), named(parts_of(value))
 
     return named(given), *map(described, reached)
 
@@ -87,8 +82,8 @@ def new_mem(function: Any, path: Hashable) -> Box:
 def _remember(m: Machine, function: Any, table: Box, path: Hashable, args: list[Any], keywords: dict[str, Any]) -> Any:
     """Call a `mem`. Worlds that ask with different arguments go separate ways."""
     known = calls.adopted(m, function) if type(function) is FunctionType and function.__defaults__ else function
-    spelt_out = type(known) is Closure and (not known.defaults or known.code.count == len(args))
-    if keywords or not (spelt_out or not (type(known) is Closure or getattr(known, "__defaults__", None))):
+    defaults = known.defaults and known.code.count != len(args) if type(known) is Closure else None
+    if keywords or defaults or getattr(known, "__defaults__", None):
         raise Decline("a mem has keywords or defaults, so calls that look different can be the same")
     if any(type(part) is Box and part.kind is not tuple for part in inside(args)):
         raise Decline("a mem is given a list or dict that the model made")

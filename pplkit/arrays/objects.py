@@ -2,7 +2,7 @@
 
 import dataclasses
 import inspect
-from functools import cache
+from functools import cache, partial
 from types import FunctionType, MemberDescriptorType, MethodDescriptorType, ModuleType
 from typing import Any
 
@@ -54,13 +54,13 @@ def _style_of(kind: Any) -> str | None:
     """None unless its objects are just their attributes."""
     if type(kind).__call__ is not type.__call__ or inspect.isabstract(kind) or not is_inert(kind):
         return None
-    if issubclass(kind, tuple):
+    if tuple in kind.__mro__:
         generated = str(getattr(kind.__new__, "__module__", "")).startswith("namedtuple_")
         readers = {type(_member(kind, name)).__name__ for name in getattr(kind, "_fields", ())}
         return "tuple" if generated and kind.__init__ is tuple.__init__ and readers <= {"_tuplegetter"} else None
     if kind.__new__ is not object.__new__ or any(map(is_trusted, kind.__mro__[:-1])) or hasattr(kind, "__post_init__"):
         return None
-    if not dataclasses.is_dataclass(kind):
+    if not hasattr(kind, "__dataclass_fields__"):
         return "class" if type(kind.__init__) is FunctionType else None
     names = {field.name for field in dataclasses.fields(kind)}
     members = {type(_member(kind, name)) for name in names} - {MemberDescriptorType}
@@ -72,7 +72,8 @@ def _style_of(kind: Any) -> str | None:
 def get_attribute(m: Machine, value: Any, name: str) -> Any:
     if isinstance(value, ModuleType | type):
         return getattr(value, name)
-    members = [_member(kind, name) for kind in kinds_of(value)]
+    kinds = kinds_of(value)
+    members = [_member(kind, name) for kind in kinds]
     if type(value) is Box and type(value.items) is list and name in getattr(value.kind, "_fields", ()):
         return value.items[value.kind._fields.index(name)]
     if type(value) is Box and not is_trusted(value.kind) and type(value.items) is dict and name in value.items:
@@ -89,7 +90,7 @@ def get_attribute(m: Machine, value: Any, name: str) -> Any:
         plain = type(member).__module__ in _PLAIN_HOMES or is_trusted(getattr(member, "func", None) or type(member))
         if hasattr(member, "__get__") and not callable(member) and not plain:
             raise Decline(f"reading .{name} may have side effects")
-    direct = not isinstance(value, Symbolic) and is_inert(type(value))
+    direct = not isinstance(value, Symbolic) and all(map(is_inert, kinds))
     return getattr(value, name) if direct else each(m, getattr, value, name)
 
 
@@ -121,51 +122,49 @@ def call_method(m: Machine, value: Any, name: str, args: list[Any], keywords: di
         if type(member) is not FunctionType:
             raise Decline(f"the method {name} may have side effects")
         return calls.call(m, member, [value, *args], keywords)
-    result = None
-    if member and issubclass(kind, Distribution):
-        result = _of_distribution(m, value, name, [*args, *keywords.values()], list(keywords))
-    elif member and not keywords and kind is np.ndarray:
-        result = mathematical(m, getattr(np, name, None), [value, *args])
-    elif (
-        hasattr(value, "ppf")
-        and name in ("pdf", "logpdf", "cdf", "sf")
-        and not (keywords or np.ndim(value.support()[0]))
-    ):
-        result = mathematical(m, getattr(value, name), args, elementwise=True)
-    if result is not None:
+    if (result := _all_at_once(m, value, kind, name, args, keywords) if member else None) is not None:
         return result
-    if type(member) not in (MethodDescriptorType, FunctionType):
-        member = lambda real, *given, **named: getattr(real, name)(*given, **named)  # noqa: E731
-    return calls.call_pure(m, member, [value, *args], keywords, name)
+    direct = type(member) in (MethodDescriptorType, FunctionType)
+    return calls.call_pure(m, member if direct else partial(_by_name, name), [value, *args], keywords, name)
 
 
-def _of_distribution(m: Machine, dist: Any, name: str, args: list[Any], keywords: list[str]) -> Any:
-    """A summary or a score in all worlds at once; None if the real method should give it."""
-    tables = tables_of(dist)
-    if name == "mean" and not args and tables and all(type(x) in NATIVE and form_of(x) for x in tables.values):
-        return Column(m.worlds, tidied(np.exp(tables.scores) @ tables.values)[dist.read(m.worlds)], None, dist.smooth)
-    if (
-        len(args) != 1
-        or name not in ("score", "prob", "expectation")
-        or (keywords and (name, *keywords) != ("prob", "where"))
-    ):
+def _by_name(name: str, real: Any, /, *args: Any, **keywords: Any) -> Any:
+    return getattr(real, name)(*args, **keywords)
+
+
+def _all_at_once(m: Machine, value: Any, kind: Any, name: str, args: list[Any], keywords: dict[str, Any]) -> Any:
+    """A library's method on whole columns; None if it should be called for real."""
+    if kind is Posterior and name == "prob" and not args and keywords.keys() == {"where"}:
+        return _average(m, value, True, keywords["where"])
+    if keywords:
         return None
-    if name == "expectation" or keywords or (name == "prob" and type(args[0]) is Closure):
-        if type(dist) is Column and not tables:
-            return m.cases(dist, lambda one: _of_distribution(m, one, name, args, keywords))
-        if kinds_of(dist) != {Posterior} or not (tables or dist.exact):
-            raise Decline("a function is averaged over samples")
-        total = calls.interpret(
-            m, prelude.average, dist, tables.values if tables else dist.support(), *args, name == "prob"
-        )
-        if not all(issubclass(kind, float) for kind in kinds_of(total)) or np.isnan(result := numbers(m, total)).any():
-            raise Decline("an average is not one number")
-    elif not columns_in([dist, *args]) or (name == "prob" and not tables):
-        return None
-    elif any("__call__" in dir(kind) for kind in kinds_of(args[0]) - ATOMS):
-        raise Decline("prob is given a function")
-    else:
-        result = score(m, dist, args[0])
-        result = result if name == "score" else np.exp(result)
-    result = result if name == "score" else tidied(result)
-    return Column(m.worlds, result, None, True) if np.ndim(result) else float(result)
+    if kind is np.ndarray:
+        return mathematical(m, getattr(np, name, None), [value, *args])
+    if hasattr(value, "ppf") and name in ("pdf", "logpdf", "cdf", "sf") and not np.ndim(value.support()[0]):
+        return mathematical(m, getattr(value, name), args, elementwise=True)
+    if kind is Posterior and (name == "expectation" or (name == "prob" and Closure in map(type, args))):
+        return _average(m, value, name == "prob", *args)
+    tables = tables_of(value)
+    if tables and name == "mean" and not args and all(type(x) in NATIVE and form_of(x) for x in tables.values):
+        return Column(m.worlds, tidied(np.exp(tables.scores) @ tables.values)[value.read(m.worlds)], None, value.smooth)
+    if tables and name == "prob":
+        if any(_member(one, "__call__") for one in kinds_of(*args)):
+            raise Decline("prob is given a function")
+        return Column(m.worlds, tidied(np.exp(score(m, value, *args))), None, True)
+    if issubclass(kind, Distribution) and name == "score" and columns_in([value, *args]):
+        return Column(m.worlds, np.broadcast_to(score(m, value, *args), m.worlds.size), None, True)
+    return None
+
+
+def _average(m: Machine, posterior: Any, of_truth: bool, function: Any) -> Any:
+    tables = tables_of(posterior)
+    if type(posterior) is Column and not tables:
+        return m.cases(posterior, lambda one: _average(m, one, of_truth, function))
+    if not tables and not posterior.exact:
+        raise Decline("a function is averaged over samples")
+    values = tables.values if tables else posterior.support()
+    total = calls.interpret(m, prelude.average, posterior, values, function, of_truth)
+    mean = numbers(m, total) if all(issubclass(kind, float) for kind in kinds_of(total)) else None
+    if mean is None or np.isnan(mean).any() or any(map(callable, values)):
+        raise Decline("an average is not one number, or is over functions")
+    return Column(m.worlds, tidied(mean), None, True) if np.ndim(mean) else tidied(float(mean))

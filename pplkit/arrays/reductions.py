@@ -89,9 +89,7 @@ def to_sorted(m: Machine, items: Any, /, *, key: Any = None, reverse: Any = Fals
     if key is None:
         return calls.call_pure(m, sorted, [items], {"reverse": reverse})
     keys = _collected(m, items := to_list(m, items), lambda item: calls.call(m, key, [item], {}))
-    order = each(
-        m, lambda keys, reverse: sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse), keys, reverse
-    )
+    order = each(m, lambda real, down: sorted(range(len(real)), key=real.__getitem__, reverse=down), keys, reverse)
     return _collected(m, order, lambda place: get_item(m, items, place))
 
 

@@ -42,10 +42,10 @@ def _map(m: Machine, function: Any, /, *sources: Any) -> Box:
     return containers.iterator(reader, function, *sources)
 
 
-def _partial(m: Machine, /, *args: Any, **keywords: Any) -> Any:
-    if any_symbolic([*args, *keywords.values()]):
+def _partial(m: Machine, function: Any, /, *args: Any, **keywords: Any) -> Any:
+    if any_symbolic([function, *args, *keywords.values()]):
         raise Decline("functools.partial is given a value of the model's")
-    return functools.partial(*args, **keywords)
+    return functools.partial(function, *args, **keywords)
 
 
 SPECIAL: dict[Any, Callable[..., Any]] = reductions.FOLDS | {

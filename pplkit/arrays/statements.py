@@ -139,8 +139,8 @@ class Statements:
                 parts = e.several([function, *(ast.Name(name) for name in names_in(*notes))])  # which must be defined
                 return _assigning([ast.Name(node.name)], lambda m, frame: parts(m, frame)[0])
             case ast.Import(aliases) | ast.ImportFrom(_, aliases):
-                targets = ast.Tuple([ast.Name(*bound_by([alias])) for alias in aliases])
-                return _assigning([targets], lambda m, frame: tuple(_imported(node, alias) for alias in aliases))
+                names_given = ast.Tuple([ast.Name(bound_by([alias]).pop()) for alias in aliases])
+                return _assigning([names_given], lambda m, frame: tuple(_imported(node, alias) for alias in aliases))
         return e.unsupported(f"`{type(node).__name__.lower()}` statements")
 
     def _loop(self, node: Any, live: Names, jumps: Names) -> Step:
@@ -155,7 +155,9 @@ class Statements:
             while True:
                 m.turn()
                 m.path = path, site, turn
-                more = tested or (reader[0](turn) if is_for else m.thin_out() or truth(m, head(m, frame)))
+                if not is_for:
+                    m.thin_out()
+                more = tested or (reader[0](turn) if is_for else truth(m, head(m, frame)))
                 if more is not True and (more is False or not more.all()):
                     rest = partial(go_on, m, frame, reader, path, turn, True)
                     return m.branch(more, rest, partial(orelse, m, frame), frame, kept)

@@ -99,7 +99,8 @@ class Worlds:
         if ancestor not in self._known:
             if ancestor is self:
                 return np.arange(self.size)
-            step, rows = self.parent, self.rows
+            step: Any = self.parent
+            rows = self.rows
             while step and ancestor not in step._known and step.born > ancestor.born:
                 step, rows = step.parent, step.rows[rows]
             if not step or ancestor not in step._known:
@@ -178,10 +179,13 @@ def pack(values: Sequence[Any], codes: np.ndarray, worlds: Worlds, smooth: bool 
     first, kinds = values[0], set(map(type, values))
     if len(values) == 1:
         return first
-    if len(kinds) == 1 and (form := form_of(first)):
-        worlds.meter.reserve(len(codes) * first.nbytes if form[1] else 0)
-        alike = len(set(map(form_of, values))) == 1 if form[1] else int not in kinds or form_of(max(map(abs, values)))
-        if alike and (data := np.array(values, form[0])) is not None and (form[1] or not np.isnan(data).any()):
+    form = form_of(first) if len(kinds) == 1 else None
+    if form and form[1] and len(set(map(form_of, values))) == 1:
+        worlds.meter.reserve(len(codes) * first.nbytes)
+        return Column(worlds, np.array(values)[codes], None, smooth and first.dtype == float, True)
+    if form and not form[1] and (int not in kinds or max(map(abs, values)) < EXACT_INTS):
+        data = np.array(values, form[0])
+        if not np.isnan(data).any():
             return Column(worlds, data[codes], None, smooth and data.dtype == float, form[2])
     worlds.meter.work += 30 * len(values)
     if smooth or (len(values) > MANY and _seldom_repeat(values)):

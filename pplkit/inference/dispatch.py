@@ -41,7 +41,7 @@ _LEAST = {"samples": 1, "max_runs": 1, "burn": 0, "thin": 1, "chains": 1}
 class Request:
     """A method and its options, checked."""
 
-    def __init__(self, method: str, engine: str = "auto", seed: int | None = None, **options: Any) -> None:
+    def __init__(self, method: str = "auto", engine: str = "auto", seed: int | None = None, **options: Any) -> None:
         self.method, self.seed = _known("method", method, METHODS), seed
         self.engine = _known("engine", engine, ENGINES)
         self.options: dict[str, Any] = {}
