@@ -27,10 +27,13 @@ from pplkit import (
     infer,
     normal,
     observe,
+    poisson,
+    query,
     repeat,
     sample,
     uniform,
 )
+from pplkit.inference.noise import Coordinates
 
 # The body of a model, in which `a` is 0, 1 or 2 and `b` is a flip.
 COVERED = {
@@ -48,6 +51,10 @@ COVERED = {
     "append in a branch": "xs = []\nif b: xs.append(a)\nxs += [flip()]\nreturn xs, sum(xs), len(xs)",
     "ragged lists of lists": "xs = []\nif b: xs.append([a])\nreturn xs",
     "a kept generator": "g = (k * flip() for _ in range(2))\nk = a + 1\nreturn sum(g)",
+    "unpacking": "x, y = (flip() for _ in range(2))\nu, v = map(lambda k: k + flip(), [a, b])\nreturn x, y, u, v",
+    "sorting": "xs = [a, 1, b]\nxs.sort(key=lambda x: -x, reverse=True)\nreturn xs[0] + 0, sorted(xs)[1] + 0",
+    "iterators among many worlds": "n = choice(range(30))\nreturn dict(zip('xy', [a, 0])), sum(map(abs, [a, b])), n",
+    "an urn": "urn = [0, 1, 'x']\nfor _ in range(3): urn.append(choice(urn))\nreturn urn.count(1)",
     "counting": "d = {}\nfor _ in range(3):\n  k = choice('xy')\n  d[k] = d.get(k, 0) + a\nreturn d, 'x' in d",
     "dicts": "d = {'x': a, 'y': b}\nd[choice('xy')] = 7\nreturn d",
     "dataclasses": "p = Point(a, b)\np.x += 1\nreturn p, p.total(), p.gap, Pair(a, b).left",
@@ -117,6 +124,30 @@ def equipped(model):
     inference = Inference((model, (), {}))
     Request("prior").equip(inference)
     return inference
+
+
+NOISY = {
+    "mem under map": "f = mem(lambda k: normal(k, 1))\nif b: f(0)\nreturn sum([normal(x, 1) for x in map(f, [0, 1])])",
+    "mixture under map": "d = Mixture([Normal(0, 1), Normal(3, 1)], [1, 1])\nx, y = map(sample, [d, d])\nreturn x + y",
+    "tables that differ": "p = uniform(0, 1)\nreturn choice([0, 1, 2] if b else [5, 1], [p] * (2 + b)) + p",
+    "loops": "t = 0.0\nwhile flip(): t += sum(normal(i, 1) for i in range(2) if flip())\nreturn t",
+    "keys": "return max([0, 1, 2], key=lambda k: normal(k, 1)) + sorted([0, 1], key=lambda k: normal(k, 1))[0]",
+}
+
+
+@pytest.mark.parametrize("name", NOISY)
+def test_a_run_depends_on_its_own_noise_alone(name):
+    """Tempering moves a particle among ever different companions."""
+    arrays, noise = equipped(model_of(NOISY[name])).arrays, Coordinates(np.random.default_rng(0), 40, None)
+    together, matrix = arrays.run(40, noise).results(np.arange(40)), noise.matrix()
+    for row, result in enumerate(together):
+        noise.use(matrix[row : row + 1])
+        assert arrays.run(1, noise).results(np.arange(1)) == [pytest.approx(result)]
+
+
+def test_a_nested_model_that_declines_gives_its_own_reason_at_once():
+    endless = query(lambda: poisson(2) % 2)
+    assert "endless" in infer(lambda: sample(endless()) + normal(0, 1), samples=100, seed=0).declined
 
 
 def test_a_long_hidden_markov_model_is_exact():

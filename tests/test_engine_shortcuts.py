@@ -1,6 +1,6 @@
 """Legal Python that each of the array engine's shortcuts could get wrong. Calling the model defines the answer."""
 
-# ruff: noqa: C408, C417, E712, F821, F841, RUF017
+# ruff: noqa: B007, C408, C417, E712, F821, F841, RUF017
 
 import abc
 import functools
@@ -1056,6 +1056,108 @@ def pop_of_a_slice():
     deck = [0, 1, 2, 3]
     deck.pop(slice(choice([0, 1]), 1))
     return deck
+
+
+# What the reader of an iterator, or a join of three sides, could miss.
+
+
+@exact
+def extend_by_two_lists():
+    xs = []
+    xs.extend([flip()], [2])
+    return xs
+
+
+@exact
+def chain_of_a_growing_list():
+    first, later, seen = [1], [], []
+    for x in itertools.chain(first, later):
+        seen.append(x)
+        if x == 1 and flip():
+            later.append(2)
+    return seen
+
+
+@exact
+def pairwise_of_a_changing_list():
+    xs = [0, 0, 0]
+    for i, (a, b) in enumerate(itertools.pairwise(xs)):
+        if i == 0:
+            xs[2] = 1 + flip()
+    return b
+
+
+@exact
+def one_pairing_for_other_sides():
+    a, b = [1], [2]
+
+    def first():
+        nonlocal x
+        x = a
+
+    def second():
+        nonlocal x, y
+        x, y = b, a
+
+    def third():
+        nonlocal y
+        y = b
+
+    k = choice([0, 1, 2])
+    [first, second, third][k]()
+    return (x[0] if k < 2 else None, y[0] if k > 0 else None)
+    x = y = None
+
+
+@exact
+def dict_of_a_record():
+    cell = Cell(0)
+    fields = cell.__dict__
+    cell.x = 1 + flip()
+    return fields["x"]
+
+
+def my_repeat(n):
+    return (flip() for _ in range(n))
+
+
+@exact
+def own_repeat_and_own_sum():
+    sum = len
+    return sum(my_repeat(2))
+
+
+@exact
+def zip_of_a_scalar_array():
+    pairs = zip([], np.array(3), strict=False)
+    return flip()
+
+
+__secret = 4
+
+
+class Keeper:
+    def __init__(self):
+        self.value = __secret
+
+
+@exact
+def private_global():
+    return Keeper().value, flip()
+
+
+@exact
+def generator_reads_a_variable_that_looks_dead():
+    k = 1
+    items = (k * flip() for _ in range(2))
+    k = 3
+    return sum(items)
+
+
+@exact
+def mean_beside_an_infinite_one():
+    closed = flip(0.2)
+    return infer(lambda: math.inf if closed else choice([5, 15])).mean() < 20
 
 
 def outcome(model, engine):

@@ -1,6 +1,7 @@
 """What a call means, for each kind of thing that can be called."""
 
 import functools
+from itertools import chain, pairwise
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -9,9 +10,9 @@ import numpy as np
 from ..source import definition
 from . import nesting, objects, prelude, reductions, statements
 from .arithmetic import mathematical
-from .boxes import SWITCH, Box, Closure, Frame, owned
+from .boxes import SWITCH, Box, Closure, Frame, frozen, owned, tuple_of
 from .containers import iterate, iterator
-from .functions import invoke
+from .functions import invoke, run
 from .library import CONSUMERS, ITERATORS, ROW_READERS, is_pure, is_trusted
 from .machine import Machine
 from .python import each, kinds_of
@@ -72,7 +73,7 @@ def adopted(m: Machine, function: Any) -> Any:
 
 def interpret(m: Machine, function: Any, *args: Any) -> Any:
     """Call a function of the prelude."""
-    line, result = m.line, invoke(m, adopted(m, function), list(args), {})
+    line, result = m.line, run(m, adopted(m, function), list(args), {})
     m.line = line
     return result
 
@@ -96,6 +97,8 @@ def call_pure(m: Machine, function: Any, args: Any, keywords: dict[str, Any], na
         return tuple(result) if iterates else result
 
     result = each(m, apply if keywords or iterates else function, *values)
-    if iterates:  # of which `chain` reads its lists only later
-        return iterator(iterate(m, result), result, *values)
+    if iterates:
+        if function in (chain, pairwise):  # which would read their lists only later
+            frozen(tuple_of(values))
+        return iterator(iterate(m, result), result)
     return owned(result) if function in (list, dict, sorted) or name == "copy" else result

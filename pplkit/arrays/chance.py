@@ -107,11 +107,8 @@ def _case_by_case(m: Machine, dist: Any) -> Any:
 
 
 def _part_by_part(m: Machine, parts: list[Any], pick: Any) -> Any:
-    path = m.path
-
     def part(index: int) -> Any:
-        m.path = path, index
-        return sample(m, parts[index])
+        return m.at((m.path, index), lambda: sample(m, parts[index]))
 
     if pick is not None:
         return m.cases(sample(m, pick), part)
@@ -234,12 +231,12 @@ def _branch_out(m: Machine, scores: np.ndarray, which: np.ndarray | None = None)
 def _enumerated(m: Machine, dist: Any) -> Any:
     if dist.continuous:
         raise (Decline if m.nested_since else Continuous)("a continuous choice cannot be enumerated")
+    if dist.is_endless() and m.nested_since:
+        raise Decline("a nested model has endless runs")
     m.make_room(m.worlds.size * len(getattr(dist, "_values", ())))
     values, scores = [], []
     for value, log_probability, rest in dist.ranked():
         if dist.is_endless() and rest < m.tail:
-            if m.nested_since:
-                raise Decline("a nested model has endless runs")
             m.log_lost = log_add(m.log_lost, rest)
             break
         values.append(value)
@@ -287,7 +284,7 @@ def observe_all(m: Machine, dist: Any, values: Any) -> None:
         each(m, language.checked_for_many, dist)
     elif issubclass(kind, Scalar) and (total := score_all(m, dist, values)) is not None:
         return m.weigh(total)
-    if Independent in kinds_of(dist):
+    if kinds_of(dist) == {Independent}:
         values = each(m, Independent.rows, values)
     elif not is_sequence(values):
         values = each(m, lambda real: tuple(checks.several("observe_all", real)), values)

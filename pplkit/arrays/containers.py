@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..values import ATOMS
-from .boxes import VIEW, Box, Closure, any_symbolic, frozen, is_box, is_mapping, is_sequence, owned, parts_of, tuple_of
+from .boxes import VIEW, Box, any_symbolic, frozen, is_box, is_mapping, is_sequence, owned, parts_of, tuple_of
 from .decks import as_deck
 from .machine import Machine
-from .python import each
+from .python import each, kinds_of
 from .worlds import Column, Decline, Symbolic, depth, group, pack, read
 
 # How a loop reads a value: whether there is an item at a position (a bool, or an array of them), and what it is.
@@ -44,8 +44,10 @@ def get_item(m: Machine, container: Any, key: Any) -> Any:
 
 
 def set_item(m: Machine, container: Any, key: Any, value: Any) -> None:
-    if is_box(container, list, dict) and type(container.items) is not Column and type(key) is not slice:
-        key = each(m, lambda same: same, key) if type(key) in (Box, Closure) else key
+    if slice in kinds_of(key):
+        raise Decline("the model assigns to a slice")
+    if is_box(container, list, dict) and type(container.items) is not Column:
+        key = each(m, lambda same: same, key) if type(key) is Box else key
         if type(key) is not Column:
             if container.kind is dict and key not in container.items:
                 container.note = object()  # for any loop over it to notice
@@ -113,13 +115,13 @@ def iterate(m: Machine, value: Any) -> Reader:
         return lambda i: i < read(length(m, value), m.worlds), lambda i: get_item(m, value, i)
     if type(value) not in _INDEXED and not depth(value):
         value = each(m, lambda real: real if type(real) in _INDEXED else tuple(real), value)
-    if type(value) is not Column:
-        return lambda i: i < len(value), value.__getitem__
     size = length(m, value)
+    if type(value) is not Column:
+        return lambda i: i < size, value.__getitem__
     return lambda i: i < read(size, m.worlds), lambda i: get_item(m, value, i)
 
 
-def items_of(m: Machine, value: Any, seen: Callable[[Any], Any] = lambda item: item) -> list[Any]:
+def items_of(m: Machine, value: Any) -> list[Any]:
     """The items of something that has the same number of them in every world."""
     if is_sequence(value) or type(value) is tuple:
         return list(value if type(value) is tuple else value.items)
@@ -127,7 +129,7 @@ def items_of(m: Machine, value: Any, seen: Callable[[Any], Any] = lambda item: i
     while (more := has(len(items))) is True or (more is not False and more.any()):
         if more is not True and not more.all():
             raise Decline("a sequence has a different length in different worlds")
-        items.append(seen(get(len(items))))
+        items.append(get(len(items)))
     return items
 
 

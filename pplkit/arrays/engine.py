@@ -42,7 +42,9 @@ class ArrayEngine:
         """`infer`, `query` and `request` come from the layer above, so that nested calls can be recognised."""
         self.inference, self.tripwire = inference, Tripwire(inference)
         self.special = dict(SPECIAL)
-        self.special[infer] = lambda m, model, *how, **options: infer_inside(m, model, request(*how, **options), [], {})
+        self.special[infer] = lambda m, model, method="auto", **kw: infer_inside(
+            m, model, request(method, **kw), [], {}
+        )
         self.special[query] = lambda m, model, /: Box(infer_inside, [model, request()])
         self.answers: dict[Hashable, Any] = {}  # of nested inferences
         self.closures: dict[Any, Any] = {}  # for the functions from outside the model

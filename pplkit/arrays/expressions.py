@@ -11,7 +11,7 @@ from .. import language
 from ..scopes import names_in
 from . import calls, objects, prelude, reductions, specials, statements
 from .arithmetic import binary, unary
-from .boxes import GENERATOR, Box, Closure, Frame, is_data, tuple_of
+from .boxes import GENERATOR, Box, Closure, Frame, is_box, is_data, tuple_of
 from .containers import get_item, items_of, iterate, iterator, set_item
 from .functions import Step, is_crowded, load, once_per_case, store
 from .machine import Machine
@@ -244,7 +244,7 @@ def _call(node: ast.Call) -> Step:
         function, path = target(m, frame), m.path
         m.path = path, site
         values = args(m, frame)
-        if fused and function not in reductions.FOLDS and getattr(values[0], "kind", None) is GENERATOR:
+        if fused and function not in reductions.FOLDS and is_box(values[0], GENERATOR) and values[0].note:
             values = [reductions.to_list(m, *values)]
         named = {name: step(m, frame) for name, step in keywords.items()} if keywords else keywords
         m.site = site

@@ -109,7 +109,7 @@ def once_per_case(m: Machine, code: Hashable, depends_on: list[Any], work: Thunk
     """Work a call out once for each distinct set of arguments, so that recursion gains as loops do."""
     reached, since, turns = inside(depends_on), next(clock), m.turns
     codes, rows = group([value for value in reached if type(value) is Column], m.worlds)
-    if 2 * len(rows) > m.worlds.size or any(is_box(value, SLOTS) for value in reached):
+    if 2 * len(rows) > m.worlds.size or any(is_box(value, SLOTS, VIEW) for value in reached):
         return work()
     done = aside(m, rows, work)
     hidden = [part for part in inside([done.result]) if type(part) is Closure or is_box(part, VIEW)]

@@ -23,7 +23,7 @@ BySide = dict[Side, Any]  # a side that is left out will never look at the joine
 class Joiner:
     def __init__(self, worlds: Worlds, sides: list[Side], since: int) -> None:
         self.worlds, self.sides, self.since = worlds, sides, since
-        self._pairings: dict[tuple[Box, ...], Box] = {}
+        self._pairings: dict[tuple[Any, ...], Box] = {}
         self._twins: dict[Box, Box] = {}
 
     def contents(self, box: Box, live: Container[str] | None) -> Any:
@@ -73,14 +73,14 @@ class Joiner:
 
     def _twin(self, sources: tuple[Box, ...], versions: BySide) -> Box:
         """It may change only if it fully replaces its sources: they are new, and in no other pairing."""
-        if sources not in self._pairings:
-            twin = self._pairings[sources] = Box(sources[0].kind, self._items(sources[0].kind, versions))
+        if (pairing := (*sources, *versions)) not in self._pairings:
+            twin = self._pairings[pairing] = Box(sources[0].kind, self._items(sources[0].kind, versions))
             for source in sources:
                 if source.born < self.since or source.frozen:
                     source.frozen = twin.frozen = True
                 if (other := self._twins.setdefault(source, twin)) is not twin:
                     other.frozen = twin.frozen = True
-        return self._pairings[sources]
+        return self._pairings[pairing]
 
     def _leaves(self, values: BySide) -> Any:
         forms, smooth = set(map(form_of, values.values())), is_smooth(columns_in(values.values()))

@@ -1,6 +1,6 @@
 """The state of one pass through a model: the current worlds and their weights, and how they split and merge."""
 
-from collections.abc import Callable, Container, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Sequence
 from math import inf, log
 from typing import Any
 
@@ -32,6 +32,7 @@ class Machine:
     noise: Noise | None = None
     particles = 0  # how many to resample to; 0 for none
     nested_since = 0  # by the clock, when the innermost nested inference began; 0 outside any
+    solving: Collection[Hashable] = ()  # the signatures of those under way
     forks = draws = choices = rounds = cuts = turns = tables = 0
     plain_cost = 0  # about how many steps the plain engine would have taken
     offset = 0  # of these worlds among the rows of the noise
@@ -69,6 +70,12 @@ class Machine:
             if not self.exact and (self.turns > _MAX_TURNS or self.steps() > 2000 + 2 * self.plain_cost):
                 raise Decline("the worlds take so many steps, or separate ways, that calling the model is quicker")
             self.inference.show_progress()
+
+    def at(self, path: Hashable, thunk: Thunk) -> Any:
+        """Its choices take the same noise whichever way led here."""
+        usual, self.path = self.path, path
+        value, self.path = thunk(), usual
+        return value
 
     def origins(self) -> np.ndarray:
         return self.worlds.rows_in(self.root) + self.offset

@@ -32,16 +32,17 @@ def infer_inside(m: Machine, model: Any, request: Any, args: list[Any], keywords
     recurs = len(rows) <= 5000 and (enumerating or not is_smooth(columns))
     answers, key = (m.engine.answers, _signature(m, given, reached, rows)) if recurs else ({}, None)
     if key not in answers:
-        answers[key] = None  # so a query that needs its own answer fails at once, as does any after a failure
-        answers[key] = _solve(m, rows, lambda: calls.call(m, model, args, keywords))
+        if key in m.solving:
+            raise Decline("a query needs its own answer")
+        answers[key] = _solve(m, rows, lambda: calls.call(m, model, args, keywords), {*m.solving, key} - {None})
     m.plain_cost += m.worlds.size
     return answers[key][0] if len(answers[key]) == 1 else Column(m.worlds, codes, answers[key])
 
 
-def _solve(m: Machine, rows: np.ndarray, model: Thunk) -> Tables:
+def _solve(m: Machine, rows: np.ndarray, model: Thunk, solving: set[Hashable]) -> Tables:
     own = {"exact": True, "summing": False, "heed": True, "forks": 0, "heavy": False, "draws": m.draws}
     try:
-        done = aside(m, rows, model, nested_since=next(clock), **own)
+        done = aside(m, rows, model, nested_since=next(clock), solving=solving, **own)
     except Extinct:
         raise Decline("the evidence of a nested model is impossible") from None
     codes, examples = group(columns_in([done.result]), done.worlds)
@@ -81,9 +82,12 @@ def new_mem(function: Any, path: Hashable) -> Box:
 
 def _remember(m: Machine, function: Any, table: Box, path: Hashable, args: list[Any], keywords: dict[str, Any]) -> Any:
     """Call a `mem`. Worlds that ask with different arguments go separate ways."""
-    known = calls.adopted(m, function) if type(function) is FunctionType and function.__defaults__ else function
-    defaults = known.defaults and known.code.count != len(args) if type(known) is Closure else None
-    if keywords or defaults or getattr(known, "__defaults__", None):
+    if type(function) is Closure:
+        implicit = bool(function.defaults) and function.code.count != len(args)
+    else:
+        all_given = type(function) is FunctionType and function.__code__.co_argcount == len(args)
+        implicit = bool(getattr(function, "__defaults__", None)) and not all_given
+    if keywords or implicit:
         raise Decline("a mem has keywords or defaults, so calls that look different can be the same")
     if any(type(part) is Box and part.kind is not tuple for part in inside(args)):
         raise Decline("a mem is given a list or dict that the model made")
@@ -93,8 +97,7 @@ def _remember(m: Machine, function: Any, table: Box, path: Hashable, args: list[
 
         def first_time() -> Any:
             m.writable(table)  # a nested model must be declined before any evidence in the call can drop its worlds
-            m.path = path, key  # its choices are the same ones, whoever asks first
-            value = m.writable(table)[key] = calls.call(m, function, list(values), {})
+            value = m.writable(table)[key] = m.at((path, key), lambda: calls.call(m, function, list(values), {}))
             return value
 
         return recall(m, table.items.get(key, MISSING), lambda value: value, first_time)

@@ -3,6 +3,7 @@
 import dataclasses
 import inspect
 from functools import cache, partial
+from math import inf
 from types import FunctionType, MemberDescriptorType, MethodDescriptorType, ModuleType
 from typing import Any
 
@@ -12,17 +13,17 @@ from ..distributions import Distribution
 from ..distributions.formulas import tidied
 from ..posterior import Posterior
 from ..values import ATOMS
-from . import calls, chance, prelude
+from . import calls, chance, reductions
 from .arithmetic import mathematical, numbers
 from .boxes import VIEW, Box, Closure, columns_in, is_box, is_mapping
 from .containers import change, entries
 from .families import construct, score, signature, tables_of
 from .library import is_inert, is_pure_method, is_trusted
 from .machine import Machine
-from .python import each, kinds_of
-from .worlds import NATIVE, Column, Decline, Symbolic, form_of
+from .python import as_value, each, kinds_of, truth
+from .worlds import EXACT_INTS, NATIVE, NUMPY, Column, Decline, Symbolic
 
-_CHANGERS = {"append", "extend", "insert", "pop", "remove", "reverse", "sort", "clear", "update", "setdefault"}
+_CHANGERS = {"append", "extend", "insert", "pop", "remove", "reverse", "clear", "update", "setdefault"}
 _PLAIN_HOMES = ("builtins", "collections", "_collections", "enum", "types")  # of descriptors that only read
 
 
@@ -88,7 +89,7 @@ def get_attribute(m: Machine, value: Any, name: str) -> Any:
         return members[0]
     for member in members:
         plain = type(member).__module__ in _PLAIN_HOMES or is_trusted(getattr(member, "func", None) or type(member))
-        if hasattr(member, "__get__") and not callable(member) and not plain:
+        if name == "__dict__" or (hasattr(member, "__get__") and not callable(member) and not plain):
             raise Decline(f"reading .{name} may have side effects")
     direct = not isinstance(value, Symbolic) and all(map(is_inert, kinds))
     return getattr(value, name) if direct else each(m, getattr, value, name)
@@ -103,6 +104,11 @@ def set_field(m: Machine, record: Any, name: str, value: Any) -> None:
 
 
 def call_method(m: Machine, value: Any, name: str, args: list[Any], keywords: dict[str, Any]) -> Any:
+    if is_box(value, list) and name == "sort" and not args:
+        ordered = reductions.to_sorted(m, value, **keywords)
+        m.writable(value)
+        value.items = ordered.items
+        return None
     if is_box(value, list, dict) and not keywords:
         if name in _CHANGERS:
             return change(m, value, name, args)
@@ -145,7 +151,7 @@ def _all_at_once(m: Machine, value: Any, kind: Any, name: str, args: list[Any], 
     if kind is Posterior and (name == "expectation" or (name == "prob" and Closure in map(type, args))):
         return _average(m, value, name == "prob", *args)
     tables = tables_of(value)
-    if tables and name == "mean" and not args and all(type(x) in NATIVE and form_of(x) for x in tables.values):
+    if tables and name == "mean" and not args and all(type(x) in NATIVE and abs(x) < EXACT_INTS for x in tables.values):
         return Column(m.worlds, tidied(np.exp(tables.scores) @ tables.values)[value.read(m.worlds)], None, value.smooth)
     if tables and name == "prob":
         if any(_member(one, "__call__") for one in kinds_of(*args)):
@@ -162,9 +168,21 @@ def _average(m: Machine, posterior: Any, of_truth: bool, function: Any) -> Any:
         return m.cases(posterior, lambda one: _average(m, one, of_truth, function))
     if not tables and not posterior.exact:
         raise Decline("a function is averaged over samples")
-    values = tables.values if tables else posterior.support()
-    total = calls.interpret(m, prelude.average, posterior, values, function, of_truth)
-    mean = numbers(m, total) if all(issubclass(kind, float) for kind in kinds_of(total)) else None
-    if mean is None or np.isnan(mean).any() or any(map(callable, values)):
-        raise Decline("an average is not one number, or is over functions")
-    return Column(m.worlds, tidied(mean), None, True) if np.ndim(mean) else tidied(float(mean))
+    total, draws = 0.0, m.draws
+
+    def number_for(value: Any) -> Any:
+        term = calls.call(m, function, [value], {})
+        term = as_value(m, truth(m, term)) if of_truth else term
+        if m.draws != draws or callable(value) or not kinds_of(term) <= NATIVE.keys() | NUMPY:
+            raise Decline("a function that is averaged draws, or gives something other than one number")
+        return calls.call(m, float, [term], {})
+
+    for position, value in enumerate(tables.values if tables else posterior.support()):
+        own = tables.scores[posterior.read(m.worlds), position] if tables else posterior.score(value)
+        worlds, term = m.worlds, m.branch(own > -inf, partial(number_for, value), lambda: 0.0)
+        if m.worlds is not worlds:
+            raise Decline("a function that is averaged weighs evidence")
+        total = total + np.exp(own) * numbers(m, term)
+    if np.isnan(total).any():
+        raise Decline("an average is NaN")
+    return Column(m.worlds, tidied(total), None, True) if np.ndim(total) else tidied(float(total))

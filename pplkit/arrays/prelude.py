@@ -1,7 +1,6 @@
 """Plain Python that the engine interprets in place of a library's code, so that its loops, and merging, apply."""
 
 from collections.abc import Callable, Iterable, Iterator
-from math import exp, inf
 from typing import Any
 
 
@@ -15,11 +14,3 @@ def calls(n: int, f: Callable[[], Any]) -> Iterator[Any]:
 
 def repeat(n: int, f: Callable[[], Any]) -> list[Any]:
     return [f() for _ in range(n)]
-
-
-def average(posterior: Any, values: list[Any], f: Callable[[Any], Any], of_truth: bool) -> float:
-    total = 0.0
-    for value in values:
-        if (score := posterior.score(value)) > -inf:
-            total = total + exp(score) * (bool(f(value)) if of_truth else f(value))
-    return total

@@ -37,9 +37,12 @@ def repeat(m: Machine, n: Any, f: Any, *, _as: Any = prelude.repeat) -> Any:
 
 
 def _map(m: Machine, function: Any, /, *sources: Any) -> Box:
-    has, get = containers.iterate(m, containers.zipped(m, *sources))
-    reader = has, lambda i: calls.call(m, function, containers.items_of(m, get(i)), {})
-    return containers.iterator(reader, function, *sources)
+    (has, get), path = containers.iterate(m, containers.zipped(m, *sources)), m.path
+
+    def item(i: int) -> Any:
+        return m.at((path, i), lambda: calls.call(m, function, containers.items_of(m, get(i)), {}))
+
+    return containers.iterator((has, item), function, *sources)
 
 
 def _partial(m: Machine, function: Any, /, *args: Any, **keywords: Any) -> Any:

@@ -15,9 +15,9 @@ from typing import Any
 from ..scopes import bound_by, names_in, walk_scope
 from ..values import ATOMS
 from . import expressions as e
-from . import objects
+from . import objects, reductions
 from .arithmetic import binary
-from .boxes import MISSING, RESULT, Box, Frame, is_box
+from .boxes import GENERATOR, MISSING, RESULT, Box, Frame, is_box
 from .containers import change, get_item, items_of, iterate, set_item
 from .functions import Code, Step, load, store
 from .machine import Machine
@@ -42,9 +42,9 @@ def compile_function(node: Any) -> Code:
     always = names_in(*(part for part in every[1:] if isinstance(part, ast.FunctionDef | ast.Lambda)))
     step = Statements(always | {RESULT, e.TAKE}).block(body, set(), set())
     beyond = (ast.Global, ast.YieldFrom, *([] if e.TAKE in names else [ast.Yield]))
-    private = any(re.fullmatch("__.*(?<!__)", part.attr) for part in every if isinstance(part, ast.Attribute))
+    private = any(re.fullmatch("__.*(?<!__)", getattr(part, "attr", getattr(part, "id", ""))) for part in every)
     if private or arguments.kwarg or any(isinstance(part, beyond) for part in own):
-        step = e.unsupported("`yield`, `global`, **keywords or private attributes")
+        step = e.unsupported("`yield`, `global`, **keywords or private names")
     rest, free = arguments.vararg and arguments.vararg.arg, sorted(names_in(*body) - names)
     return Code(positional, keywords, rest, len({*positional, *keywords}), names, free, step)
 
@@ -227,7 +227,7 @@ def _target(node: Any) -> Callable[[Machine, Frame, Any], Any]:
     star = next((index for index, part in enumerate(node.elts) if isinstance(part, ast.Starred)), None)
 
     def unpack(m: Machine, frame: Frame, value: Any) -> None:
-        items = items_of(m, value)
+        items = items_of(m, reductions.to_list(m, value) if is_box(value, GENERATOR) else value)
         if star is not None and (end := len(items) - len(stores) + star + 1) >= star:
             items[star:end] = [Box(list, items[star:end])]
         for one, item in zip(stores, items, strict=True):
