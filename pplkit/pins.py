@@ -10,6 +10,8 @@ from .distributions import Bernoulli, Categorical
 from .errors import user_place
 from .runtime import Run
 
+_NOTED = 7  # tables whose place in the source is noted
+
 Pin = tuple[int, float]  # the position of an outcome, and how many outcomes there are
 
 
@@ -20,13 +22,13 @@ class Pins:
         self.outcomes = tuple(outcomes)
         self.log_prior = -sum(log(size) for _, size in outcomes)
         self.following = 0.0  # the most outcomes that the next table had; inf if it cannot be pinned
-        self.sites: set[Hashable] = set()  # the calls in the source that made the first three tables
+        self.sites: list[set[Hashable]] = [set() for _ in range(_NOTED)]  # the calls that made the first tables
         self.fit = True  # until some run meets another table than was expected
 
     def position(self, index: int, size: float, site: Hashable) -> int | None:
         """The outcome for a run's table of this number, or None if it is free."""
-        if index < 3:
-            self.sites.add(site)
+        if index < _NOTED:
+            self.sites[index].add(site)
         if index == len(self.outcomes):
             self.following = max(self.following, size)
         if index >= len(self.outcomes):
@@ -35,12 +37,19 @@ class Pins:
         self.fit &= size == expected
         return position if size == expected else None
 
+    def leading(self) -> int:
+        """How many tables come before the first that is one turn of a loop, and so no hypothesis."""
+        for index, sites in enumerate(self.sites[:-2]):
+            if any(sites & later for later in self.sites[index + 1 :]):
+                return index
+        return _NOTED - 2
+
     def applied(self, run: Run, dist: Any) -> Any:
         """For the plain engine: a distribution of the same kind that can only give the pinned outcome."""
         if type(dist) not in (Bernoulli, Categorical):
             return dist
         values = (False, True) if type(dist) is Bernoulli else dist._values
-        position = self.position(run.tables, len(values), user_place()[1:] if run.tables < 3 else None)
+        position = self.position(run.tables, len(values), user_place()[1:] if run.tables < _NOTED else None)
         run.tables += 1
         if position is None:
             return dist

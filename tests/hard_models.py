@@ -226,6 +226,14 @@ def groups_differ():
     return differ
 
 
+@hard(HARD["groups_differ"][1])
+def groups_differ_by_a_count():
+    shared, differ = normal(0, 10), geometric(0.5) > 1
+    for group in GROUPS:
+        observe_all(Normal(normal(0, 10) if differ else shared, 1), group)
+    return differ
+
+
 DOSES = np.linspace(-2, 2, 20).tolist()
 RESPONSES = [0.58 + 0.54 * dose + 1.4 * math.sin(5 * i) for i, dose in enumerate(DOSES)]
 

@@ -6,7 +6,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from hard_models import HARD, log_marginal
+from hard_models import GROUPS, HARD, log_marginal
 from known_models import ENGINES, STANDARD_ERRORS
 from scipy import special, stats
 
@@ -275,3 +275,65 @@ def test_an_answer_that_hangs_on_the_luck_of_an_inner_summary_is_refused():
     assert infer(lambda: model(1), seed=0).prob(True) == pytest.approx(0.5, abs=0.05)
     with pytest.raises(PPLError, match="too rough"):
         infer(lambda: model(50), seed=0)
+
+
+def groups(differ):
+    shared = normal(0, 10)
+    for group in GROUPS:
+        observe_all(Normal(normal(0, 10) if differ else shared, 1), group)
+    return differ
+
+
+def with_lapses(differ):
+    groups(differ)
+    for _ in range(8):
+        observe(Bernoulli(0.6 if flip() else 0.4), True)
+    return differ
+
+
+# Each gives the two hypotheses the same prior chance.
+INDICATORS = {
+    "uniform": lambda: groups(uniform(0, 1) < 0.5),
+    "binomial": lambda: groups(binomial(1, 0.5) == 1),
+    "one of twenty": lambda: groups(choice(range(20)) < 10),
+    "in a branch": lambda: groups(flip(0.2) if normal(0, 1) > 0 else flip(0.8)),
+    "after a loop of flips": lambda: groups([flip() for _ in range(7)][-1]),
+    "the second of many flips": lambda: with_lapses([flip(), flip()][1]),
+    "a count before many flips": lambda: with_lapses(binomial(1, 0.5) == 1),
+}
+
+
+@pytest.mark.parametrize("name", INDICATORS)
+def test_a_vague_hypothesis_is_kept_however_it_is_picked(name):
+    assert_close(infer(INDICATORS[name], seed=0), Bernoulli(HARD["groups_differ"][1]()[0]))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_and_if_its_parameters_are_drawn_whether_or_not_they_are_used(engine):
+    doses, responses = [-1, 0, 1, 2], [-2.2, 0.6, 2.9, 4.9]
+
+    def model():
+        intercept, slope, related = normal(0, 300), normal(0, 300), uniform(0, 1) < 0.3
+        for dose, response in zip(doses, responses, strict=True):
+            observe(Normal(related * (intercept + slope * dose), 1), response)
+        return related
+
+    fits = np.log([0.3, 0.7]) + np.array(
+        [log_marginal(responses, np.vander(doses, 2), 300), stats.norm.logpdf(responses).sum()]
+    )
+    posterior = infer(model, engine=engine, seed=0, samples=200)
+    assert posterior.log_evidence == pytest.approx(special.logsumexp(fits), abs=0.4)
+    assert_close(posterior, Bernoulli(special.softmax(fits)[0]))
+
+
+def test_regions_that_hide_nothing_leave_the_samples_from_the_prior_alone():
+    def model():
+        x = max(0, normal(1, 1))
+        observe(Normal(x, 0.5), 1.5)
+        return x == 0
+
+    at_zero = stats.norm.cdf(-1) * stats.norm.pdf(1.5, 0, 0.5)
+    above = stats.norm.pdf(1.5, 1, 1.25**0.5) * stats.norm.sf(0, 1.4, 0.2**0.5)
+    posterior = infer(model, seed=0)
+    assert posterior.method == "importance"
+    assert_close(posterior, Bernoulli(at_zero / (at_zero + above)))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from math import inf
 
 from ..account import TOO_FEW
@@ -14,7 +13,7 @@ from ..values import freeze
 from .driver import Inference, derived_seed
 from .enumeration import Infeasible, enumeration
 from .search import WORTH, Search
-from .strata import Strata, Unpinnable
+from .strata import careful_answer
 
 _USELESS = 10  # effective samples
 _SECOND_OPINIONS = 2
@@ -63,7 +62,4 @@ def _hangs_on_luck(inference: Inference, posterior: Posterior) -> bool:
 def _sampled(inference: Inference, engine: Engine, wanted: int) -> Posterior:
     search = Search(inference, engine, wanted)
     search.look()
-    if search.scouts.noise.tables and not search.is_flat() and not inference.leans_on_samples():
-        with suppress(Unpinnable):
-            return Strata(search).answer()
-    return search.answer()
+    return careful_answer(search)

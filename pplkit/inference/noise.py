@@ -60,7 +60,7 @@ class Coordinates:
         self.columns: list[np.ndarray] = []
         self.detours: list[Detour] = []
         self.continuous: list[bool] = []
-        self.places: dict[Hashable, int] = {}
+        self.places: dict[tuple[Hashable, tuple[int, ...]], int] = {}
         self.tables, self.rarest = 0, 1.0  # choices among listed outcomes, and the least probability of any
         self.use(np.empty((size, 0)))
 
@@ -72,6 +72,28 @@ class Coordinates:
 
     def matrix(self) -> np.ndarray:
         return np.array(self.columns).T.reshape(self.size, len(self.columns))
+
+    def of_rows(self, rows: np.ndarray) -> Coordinates:
+        """A copy of some rows, which leaves these and their generator as they are."""
+        twin = Coordinates(np.random.default_rng(0), 0, None)
+        twin.places, twin.detours, twin.continuous = dict(self.places), list(self.detours), list(self.continuous)
+        twin.use(self.matrix()[rows])
+        return twin
+
+    def forget_unread(self, rows: np.ndarray) -> None:
+        """Drop the coordinates that none of these runs read. One that is met later is drawn afresh."""
+        wanted = np.isin(np.arange(self.size), rows)
+        kept = sorted({column for column, readers in self._reads if wanted[readers].any()})
+        numbers = {old: new for new, old in enumerate(kept)}
+        self.places = {place: numbers[start] for place, start in self.places.items() if start in numbers}
+        self.detours, self.continuous = [self.detours[old] for old in kept], [self.continuous[old] for old in kept]
+        self.use(self.matrix()[:, kept])
+
+    def continuous_addresses(self) -> list[Hashable]:
+        return list(dict.fromkeys(address for (address, _), column in self.places.items() if self.continuous[column]))
+
+    def discrete_per_run(self) -> float:
+        return sum(np.size(rows) for column, rows in self._reads if not self.continuous[column]) / self.size
 
     def take(self, address: Hashable, rows: Any, shape: tuple[int, ...], rarest: float | None, continuous: bool) -> Any:
         start = self.places.get((address, shape))

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from contextlib import suppress
-from math import ceil, inf, log
+from functools import cached_property
+from math import ceil, exp, inf, log
 
 import numpy as np
 
@@ -28,14 +29,18 @@ FILTER_STEPS, TEMPERING_STEPS, CHAIN_STEPS = 1_500_000, 15_000_000, 15_000_000
 CHAINS = 8  # enough that they seldom all start in the same one of several modes
 AGREEMENT = 1.02  # R-hat
 _FILTERS, _MOST_PARTICLES = ISLANDS, 250_000
+_NEGLIGIBLE = 15  # how far below its rival's a log evidence must be, for any answer to do
 _BEYOND_HOPE = 200  # in log evidence: more than vague priors can cost part of the way through tempering
-_MANY_TABLES = 5  # discrete choices in a model
+MANY_TABLES = 5  # discrete choices in a model
+MANY_ROUNDS = 5  # choices that come after evidence
 
 
 class Search:
     """For a sampler that can reach an answer worth `wanted` independent draws. Each gives None if it cannot."""
 
-    negligible = -inf  # a log evidence so low that any answer will do
+    rival = -inf  # the log evidence of the best other hypothesis. The farther below it, the less care this one needs.
+    confined = False  # whether its engine keeps to a region, which rules out sums, filters and chains
+    share = 1.0  # of the usual budgets
 
     def __init__(self, inference: Inference, engine: Engine, wanted: int, effort: int = 1) -> None:
         """`effort` multiplies the number of particles to start with, which sharpens the evidence."""
@@ -66,29 +71,31 @@ class Search:
         inference, scouts = self.inference, self.scouts
         choices, rounds = self.population.batch.choices, scouts.batch.rounds
         noise, answer = scouts.noise, None
-        self.mixed = noise.tables >= _MANY_TABLES and any(noise.continuous)
+        rounds = 0 if self.confined else rounds
+        self.mixed = noise.tables >= MANY_TABLES and any(noise.continuous) and not self.confined
         summed = False
         with suppress(Decline):
-            if self.mixed and (summing := self._summing(noise.tables)):
+            if self.mixed and self.summing:
                 with suppress(Spent, TooFarOut, OutOfBudget):
-                    answer = self._by_tempering(summing, sum(noise.continuous))
+                    answer = self._by_tempering(self.summing, sum(noise.continuous))
                 summed, self.mixed = True, False
         # A filter would lose a rare branch at once. Nor can it, or a chain, tell how many reused samples count.
         reuses = bool(inference.reliance.sampled_tables)
-        if answer is None and rounds >= 5 and noise.rarest > 1e-3 and not reuses:
+        if answer is None and rounds >= MANY_ROUNDS and noise.rarest > 1e-3 and not reuses:
             # Tempering moves slowly among many discrete choices, and on the plain engine.
-            best_hope = noise.tables >= _MANY_TABLES or self.engine.name == "plain"
+            best_hope = noise.tables >= MANY_TABLES or self.engine.name == "plain"
             answer = self._by_filters(rounds, TEMPERING_STEPS if best_hope else FILTER_STEPS)
         if answer is None and not summed and choices <= MOST_COORDINATES:
             with suppress(Spent, TooFarOut):
                 answer = self._by_tempering(self.engine, choices)
-        if answer is None and (reuses or inference.pins):  # chains give no evidence to weigh a stratum by
+        if answer is None and (reuses or inference.pins or self.confined):  # chains give no evidence
             raise self.failure()
         return self._by_chains() if answer is None else answer
 
-    def _summing(self, tables: int) -> Engine | None:
+    @cached_property
+    def summing(self) -> Engine | None:
         """Where discrete choices are soon forgotten, as a mixture's are, only the continuous ones need be sampled."""
-        inference = self.inference
+        inference, tables = self.inference, self.scouts.noise.tables
         if inference.arrays is None or self.engine.name != "array" or inference.runs_left() < 2000:
             return None
 
@@ -98,11 +105,13 @@ class Search:
             return inference.steps - before
 
         summing = inference.arrays.summing()
-        cost(summing, 4)  # a cheap way to be declined
-        return summing if cost(summing, 500) < tables * cost(self.engine, 500) else None
+        with suppress(Decline):
+            cost(summing, 4)  # a cheap way to be declined
+            return summing if cost(summing, 500) < tables * cost(self.engine, 500) else None
+        return None
 
     def _begin(self, label: str, steps: float) -> None:
-        self.inference.allow(steps * max(1, self.wanted / WORTH))
+        self.inference.allow(self.share * steps * max(1, self.wanted / WORTH))
         self.inference.task = label, lambda: max(self.ess / self.wanted, self.inference.spent())
 
     def _grow(self, population: Population) -> bool:
@@ -145,18 +154,21 @@ class Search:
         lineages = posterior.account.lineages
         balanced = not lineages or worth_of_groups(posterior.weights, lineages[0]) >= 7
         # A filter cannot move a parameter, so its evidence can be too low by hundreds.
-        if settled and self.floor - 5 < posterior.log_evidence < self.negligible - (0 if balanced else 30):
+        if settled and self.floor - 5 < posterior.log_evidence < self.rival - _NEGLIGIBLE - (0 if balanced else 30):
             return True
         self.ess = posterior.own_ess() if balanced and posterior.log_evidence > self.floor - 5 else 0.0
-        return self.ess >= self.wanted
+        share = exp(min(posterior.log_evidence + 3 - self.rival, 0)) if settled else 1
+        return self.ess >= max(self.wanted * share, min(self.wanted, 50))
 
     def _by_tempering(self, engine: Engine, choices: float) -> Posterior:
         self._begin("Tempering", TEMPERING_STEPS if self.inference.survivors else TEMPERING_STEPS / 5)
+        if self.confined and self.floor == -inf:  # particles on detours stick at a region's edge, and blur its evidence
+            choices = inf
         each = self.effort * (100 if self.engine.name == "array" else 40)
         while True:
             spent = self.inference.spent()
             tempering = Tempering(self.inference, engine, each, choices, bold=self.floor > -inf)
-            tempering.anneal(min(self.negligible, 0) - _BEYOND_HOPE)
+            tempering.anneal(min(self.rival - _NEGLIGIBLE, 0) - _BEYOND_HOPE)
             if tempering.heat < 1:
                 return tempering.collect(1)
             rounds, before = ceil(1.5 * self.wanted / (ISLANDS * each)) + 1, 0.0

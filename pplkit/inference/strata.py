@@ -1,28 +1,32 @@
-"""Model comparison: sample each outcome of the first few discrete choices by itself, and weigh them by their evidence.
+"""Model comparison: sample each hypothesis by itself, and weigh them by their evidence.
 
 Left together, a hypothesis with vague parameters fits badly until they are found. It dies out before that, in every
-island or filter alike, and nothing shows that it is missing.
+island or filter alike, and nothing shows that it is missing. The hypotheses are the outcomes of the first few discrete
+choices, which can be pinned; and within each of those, any regions that differ in their parameters.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from math import inf, log
+from dataclasses import dataclass
+from math import log
 
 import numpy as np
 
-from ..batches import Batch
+from ..arrays import Decline
+from ..batches import Batch, Engine
 from ..distributions.formulas import log_sum
 from ..errors import OutOfBudget
 from ..pins import Pin, Pins
 from ..posterior import Posterior
 from .driver import Inference
-from .search import TEMPERING_STEPS, Search
+from .regions import MOST_PROBED, Confined, regions_of
+from .search import MANY_ROUNDS, MANY_TABLES, TEMPERING_STEPS, Search
 from .tempering import ISLANDS
 
 MOST_OUTCOMES, MOST_STRATA = 12, 32  # of one choice; of all together
-_NEGLIGIBLE = 15  # how far a stratum's log evidence must be below the best, to need no care
+_MOST_EFFORT = 24  # as a multiple of one search's
 _TURNS = 100  # slices of each stratum in the pooled samples
 _PILOTS = {"array": 200, "plain": 20}
 
@@ -31,103 +35,148 @@ class Unpinnable(Exception):
     """The runs do not all begin with the same tables, or too few of them survive to tell which are impossible."""
 
 
-@contextmanager
-def pinned(inference: Inference, pins: Pins) -> Iterator[None]:
-    inference.pins = pins
-    try:
-        yield
-    finally:
-        inference.pins = None
-    if not pins.fit:
-        raise Unpinnable
+@dataclass(eq=False)
+class Stratum:
+    engine: Engine
+    pins: Pins | None = None  # or else its engine is confined, and any pins around it stay
+
+    @property
+    def log_prior(self) -> float:
+        return self.pins.log_prior if self.pins else 0.0
+
+    @contextmanager
+    def entered(self, inference: Inference) -> Iterator[None]:
+        around, inference.pins = inference.pins, self.pins or inference.pins
+        try:
+            yield
+        except OutOfBudget:
+            if not self.pins or self.pins.fit:
+                raise
+        finally:
+            inference.pins = around
+        if self.pins and not self.pins.fit:
+            raise Unpinnable
+
+
+def careful_answer(search: Search) -> Posterior:
+    """The answer of a search that has looked, by hypotheses if there are any."""
+    inference, scouts = search.inference, search.scouts
+    if not (search.confined or search.is_flat() or inference.leans_on_samples()):
+        if scouts.noise.tables and not inference.pins:
+            with suppress(Unpinnable):
+                return Strata(search).by_pins()
+        # Many choices among the evidence take sums or filters, and a filter cannot be confined to a region.
+        stepwise = scouts.batch.rounds >= MANY_ROUNDS
+        with suppress(Unpinnable):
+            if stepwise and scouts.noise.discrete_per_run() >= MANY_TABLES:
+                with suppress(Decline):
+                    if search.summing:
+                        return Strata(search).by_regions(search.summing)
+            elif not stepwise or len(scouts.noise.continuous_addresses()) <= MOST_PROBED:
+                return Strata(search).by_regions(search.engine)
+    return search.answer()
 
 
 class Strata:
     def __init__(self, whole: Search) -> None:
         self.whole, self.inference, self.engine = whole, whole.inference, whole.engine
 
-    def answer(self) -> Posterior:
+    def by_pins(self) -> Posterior:
         tables = self.whole.scouts.noise.tables
         if tables == 1:
             return self._answer(self._listed(1))
         if 2**tables <= MOST_STRATA:
             with suppress(Unpinnable):  # a later table that varies must not cost the first its care
                 return self._answer(self._listed(tables))
-        self._pilot(first := Pins(()))
-        if len(first.sites) == 1:  # it is one turn of a loop, and no hypothesis
-            raise Unpinnable
-        return self._answer(self._listed(1))
+        self._pilot(Stratum(self.engine, first := Pins(())))
+        for depth in range(first.leading(), 1, -1):
+            with suppress(Unpinnable):
+                return self._answer(self._listed(depth))
+        return self._answer(self._listed(min(1, first.leading())))
 
-    def _answer(self, strata: list[Pins]) -> Posterior:
+    def by_regions(self, engine: Engine) -> Posterior:
+        runs = self.inference.runs  # like the scouts, this check does not count against the budget
+        groups = regions_of(engine, self.whole.scouts)
+        self.inference.runs = runs
+        try:
+            return self._answer([Stratum(Confined(engine, self.inference.rng, group)) for group in groups])
+        except OutOfBudget as error:
+            raise OutOfBudget(
+                "The model's runs differ in which parameters they use. If its first flip or choice picks among those "
+                f"hypotheses, as in degree = choice(range(6)), each is sampled far more quickly. {error}"
+            ) from None
+
+    def _answer(self, strata: list[Stratum]) -> Posterior:
         if len(strata) < 2:
             raise Unpinnable
         # The likeliest go first, so that the others can stop once they are seen to be negligible.
-        strata.sort(key=lambda pins: -pins.log_prior - log_sum(self._pilot(pins).log_weights))
-        smooth = len(strata) <= 4
-        found: dict[Pins, Posterior] = {}
+        strata.sort(key=lambda stratum: -stratum.log_prior - log_sum(self._pilot(stratum).log_weights))
+        among = len(strata)
+        found: dict[Stratum, Posterior] = {}
         effort = min(1, (4 if self.engine.name == "array" else 1) / len(strata))
         while True:
             before = self.inference.steps
-            for pins in strata:
-                best = max([-inf, *(_log_mass(*pair) for pair in found.items())])
-                if (answer := self._search(pins, effort, best - _NEGLIGIBLE, smooth=smooth)) is not None:
-                    found[pins] = answer
+            for stratum in strata:
+                rival = max([self.whole.rival, *(_log_mass(*pair) for pair in found.items())])
+                if (answer := self._search(stratum, effort, rival, among)) is not None:
+                    found[stratum] = answer
+                # Regions are dear, so give up as soon as the rest are seen not to fit in the budget.
+                unaffordable = (self.inference.steps - before) / max(len(found), 1) * among > TEMPERING_STEPS
+                if stratum.pins is None and unaffordable and len(found) < among and not self.inference.max_runs:
+                    raise self.whole.failure()
             if not found:
                 raise Unpinnable
             pooled = self._pooled(found)
             if self.whole.trusts(pooled):
                 return pooled
-            if effort > 10 or self.inference.steps - before > TEMPERING_STEPS:
+            if effort == _MOST_EFFORT or self.inference.steps - before > TEMPERING_STEPS:
                 raise self.whole.failure()
-            strata = [pins for pins in found if _log_mass(pins, found[pins]) > pooled.log_evidence - log(1000)]
-            effort *= 4
+            strata = [one for one in found if _log_mass(one, found[one]) > pooled.log_evidence - log(1000)]
+            effort = min(effort * np.clip(1.5 * self.whole.wanted / max(self.whole.ess, 1), 2, 8), _MOST_EFFORT)
 
-    def _listed(self, depth: int) -> list[Pins]:
+    def _listed(self, depth: int) -> list[Stratum]:
         """Each way that so many tables can go; none if there are too many ways."""
-        strata: list[Pins] = []
+        strata: list[Stratum] = []
         pending: list[tuple[Pin, ...]] = [()]
         while pending:
-            pins = Pins(pending.pop())
+            stratum = Stratum(self.engine, pins := Pins(pending.pop()))
             if len(pins.outcomes) < depth:
-                self._pilot(pins)
-            if not 0 < pins.following <= MOST_OUTCOMES:
-                strata.append(pins)
+                self._pilot(stratum)
+            if len(pins.outcomes) == depth or not 0 < pins.following <= MOST_OUTCOMES:
+                strata.append(stratum)
             else:
                 pending += [(*pins.outcomes, (position, pins.following)) for position in range(int(pins.following))]
             if len(strata) + len(pending) > MOST_STRATA:
                 return []
         return strata
 
-    def _pilot(self, pins: Pins) -> Batch:
+    def _pilot(self, stratum: Stratum) -> Batch:
         if self.inference.runs_left() < _PILOTS[self.engine.name]:
             raise Unpinnable
-        with pinned(self.inference, pins):
-            return self.engine.run(_PILOTS[self.engine.name])
+        with stratum.entered(self.inference):
+            return stratum.engine.run(_PILOTS[self.engine.name])
 
-    def _search(self, pins: Pins, effort: float, negligible: float, *, smooth: bool) -> Posterior | None:
+    def _search(self, stratum: Stratum, effort: float, rival: float, among: int) -> Posterior | None:
         """None if the stratum is impossible."""
-        search = Search(self.inference, self.engine, max(100, int(effort * self.whole.wanted)), max(1, int(effort)))
-        search.aims_higher &= smooth
-        search.negligible = negligible - pins.log_prior
-        try:
-            with pinned(self.inference, pins):
-                search.look()
-                if len(search.population.batch.rows) or len(search.scouts.batch.rows):
-                    return search.answer()
-        except OutOfBudget:
-            if pins.fit:
-                raise
-            raise Unpinnable from None
+        search = Search(self.inference, stratum.engine, max(100, int(effort * self.whole.wanted)), max(1, int(effort)))
+        search.aims_higher = self.whole.aims_higher and among <= 4
+        search.rival = rival - stratum.log_prior
+        if stratum.pins is None:
+            search.confined, search.share = True, min(1, 2 / among)
+        with stratum.entered(self.inference):
+            search.look()
+            if len(search.population.batch.rows) or len(search.scouts.batch.rows):
+                return careful_answer(search)
         whole = self.whole.population
         if len(whole.batch.rows) / whole.tried * search.population.tried < 1000:  # else it would be under 0.3% of them
             raise Unpinnable
         return None
 
-    def _pooled(self, found: dict[Pins, Posterior]) -> Posterior:
+    def _pooled(self, found: dict[Stratum, Posterior]) -> Posterior:
         """Each island takes its like from every stratum, so their disagreement shows the error of the shares too."""
         values = [value for part in found.values() for value in part._values]
         with np.errstate(divide="ignore"):
-            log_weights = np.concatenate([np.log(part.weights) + _log_mass(pins, part) for pins, part in found.items()])
+            log_weights = np.concatenate([np.log(part.weights) + _log_mass(one, part) for one, part in found.items()])
         # A value counts as discrete if it recurs far apart, so deal the strata in turn, each in its own order.
         turns = [np.arange(len(part.weights)) * _TURNS // len(part.weights) for part in found.values()]
         order = np.concatenate(turns).argsort(kind="stable")
@@ -143,5 +192,5 @@ class Strata:
         return lineages[0] if lineages else self.inference.rng.integers(ISLANDS, size=len(part.weights))
 
 
-def _log_mass(pins: Pins, posterior: Posterior) -> float:
-    return pins.log_prior + posterior.log_evidence
+def _log_mass(stratum: Stratum, posterior: Posterior) -> float:
+    return stratum.log_prior + posterior.log_evidence

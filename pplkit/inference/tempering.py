@@ -18,6 +18,7 @@ from ..posterior import Posterior
 from .driver import Inference
 from .moves import Moves
 from .noise import Coordinates
+from .regions import Confined
 
 ISLANDS = 20
 MOST_COORDINATES = 400
@@ -56,6 +57,9 @@ class Tempering:
         usable = min(survivors // ISLANDS, self.each)
         rows = (np.arange(ISLANDS)[:, None] * usable + np.arange(self.each) % usable).ravel()
         self.z, self.fit = np.concatenate([self._padded(part) for part in found])[rows], np.concatenate(fits)[rows]
+        if isinstance(self.engine, Confined):  # runs outside it have made coordinates that would only slow the moves
+            self.noise.forget_unread(self._evaluate(self.z).rows)
+            self.z = self.noise.matrix()
         self.detour = self.noise.log_ratios(self.z)
         self.log_evidence = np.full(ISLANDS, log(survivors / tried))
         if usable < self.each:
