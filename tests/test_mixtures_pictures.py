@@ -79,3 +79,12 @@ def test_awkward_data_are_drawn_and_replayed(data, component):
     for shown in (clusters, clusters.sweep(0), clusters.sweep(1), viz(clusters, kind="trace")):
         assert "image/png" in canvas.render(shown)[0]
     assert "Rough" in str(viz(clusters)) or "Do not trust" in str(viz(clusters))
+
+
+def test_axis_labels_and_limits_are_for_the_points_and_not_for_their_summaries():
+    clustering = crp_mixture([[0, 0.1], [0.2, 0], [5, 5.5], [5.2, 5]])
+    usual, named = viz(clustering), viz(clustering, xlabel="length", ylabel="width", xlim=(-20, 20))
+    points, *summaries = named.figure.axes
+    assert (points.get_xlabel(), points.get_ylabel(), points.get_xlim()) == ("length", "width", (-20, 20))
+    for before, after in zip(usual.figure.axes[1:], summaries, strict=True):
+        assert (after.get_xlabel(), after.get_xlim()) == (before.get_xlabel(), before.get_xlim())

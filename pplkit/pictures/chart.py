@@ -56,6 +56,11 @@ class Sheet:
     notes: Sequence[str] = ()
     warnings: Sequence[str] = ()  # notes that must catch the eye
     html: str = ""  # shown in a notebook in place of the image
+    adjustable: int | None = None  # how many of the charts take the user's axis labels and limits, if not all
+
+    def adjusted(self, change: Callable[[Chart], Chart]) -> Sheet:
+        changed = [change(chart) for chart in self.charts[: self.adjustable]]
+        return replace(self, charts=[*changed, *self.charts[len(changed) :]])
 
     def caption(self) -> list[str]:
         gists = [gist for chart in self.charts for gist in chart.gists]

@@ -196,4 +196,4 @@ def sheet_for_clustering(posterior: Clustering, kind: str | None) -> Sheet:
     if kind != "overlay":
         charts["Sharing a cluster"] = matrix_chart(problem, best, posterior)
     titled = [replace(chart, title=title * (len(charts) > 1)) for title, chart in charts.items()]
-    return with_summary(Sheet(titled), posterior)
+    return with_summary(Sheet(titled, adjustable=1), posterior)

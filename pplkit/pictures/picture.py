@@ -102,15 +102,13 @@ def viz(
         sheet = x.sheet
     else:
         sheet = sheet_of(x, kind)
-        sheet = replace(sheet, charts=[chart.limited(xlim) for chart in sheet.charts])
+        sheet = sheet.adjusted(lambda chart: chart.limited(xlim))
     if points is not None:
         from pplkit.pictures.points import with_points
 
         sheet = with_points(sheet, points)
-    charts = [
-        replace(chart, x=_adjusted(chart.x, xlabel, xlim), y=_adjusted(chart.y, ylabel, ylim)) for chart in sheet.charts
-    ]
-    sheet = replace(sheet, charts=charts, title=sheet.title if title is None else str(title))
+    sheet = sheet.adjusted(lambda c: replace(c, x=_adjusted(c.x, xlabel, xlim), y=_adjusted(c.y, ylabel, ylim)))
+    sheet = replace(sheet, title=sheet.title if title is None else str(title))
     if ax is not None:
         from pplkit.pictures.axes import draw_into
 
