@@ -55,6 +55,7 @@ COVERED = {
     "sorting": "xs = [a, 1, b]\nxs.sort(key=lambda x: -x, reverse=True)\nreturn xs[0] + 0, sorted(xs)[1] + 0",
     "iterators among many worlds": "n = choice(range(30))\nreturn dict(zip('xy', [a, 0])), sum(map(abs, [a, b])), n",
     "an urn": "urn = [0, 1, 'x']\nfor _ in range(3): urn.append(choice(urn))\nreturn urn.count(1)",
+    "an average among many worlds": "n = choice(range(30))\nreturn guess(b).expectation(lambda v: abs(v - a)) > 1, n",
     "counting": "d = {}\nfor _ in range(3):\n  k = choice('xy')\n  d[k] = d.get(k, 0) + a\nreturn d, 'x' in d",
     "dicts": "d = {'x': a, 'y': b}\nd[choice('xy')] = 7\nreturn d",
     "dataclasses": "p = Point(a, b)\np.x += 1\nreturn p, p.total(), p.gap, Pair(a, b).left",

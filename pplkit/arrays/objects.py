@@ -2,8 +2,9 @@
 
 import dataclasses
 import inspect
+import operator as op
 from functools import cache, partial
-from math import inf
+from math import exp, inf
 from types import FunctionType, MemberDescriptorType, MethodDescriptorType, ModuleType
 from typing import Any
 
@@ -14,7 +15,7 @@ from ..distributions.formulas import tidied
 from ..posterior import Posterior
 from ..values import ATOMS
 from . import calls, chance, reductions
-from .arithmetic import mathematical, numbers
+from .arithmetic import binary, mathematical, numbers
 from .boxes import VIEW, Box, Closure, columns_in, is_box, is_mapping
 from .containers import change, entries
 from .families import construct, score, signature, tables_of
@@ -179,10 +180,9 @@ def _average(m: Machine, posterior: Any, of_truth: bool, function: Any) -> Any:
 
     for position, value in enumerate(tables.values if tables else posterior.support()):
         own = tables.scores[posterior.read(m.worlds), position] if tables else posterior.score(value)
-        worlds, term = m.worlds, m.branch(own > -inf, partial(number_for, value), lambda: 0.0)
-        if m.worlds is not worlds:
-            raise Decline("a function that is averaged weighs evidence")
-        total = total + np.exp(own) * numbers(m, term)
-    if np.isnan(total).any():
+        share = Column(m.worlds, np.exp(own), None, True) if tables else exp(own)
+        term = m.branch(own > -inf, partial(number_for, value), lambda: 0.0)
+        total = binary(m, op.add, total, binary(m, op.mul, share, term))
+    if (mean := numbers(m, total)) is None or np.isnan(mean).any():
         raise Decline("an average is NaN")
-    return Column(m.worlds, tidied(total), None, True) if np.ndim(total) else tidied(float(total))
+    return Column(m.worlds, tidied(mean), None, True) if np.ndim(mean) else tidied(mean)

@@ -32,7 +32,8 @@ Names = set[str]
 
 @lru_cache(maxsize=2048)
 def compile_function(node: Any) -> Code:
-    body: Any = [ast.Return(node.body)] if isinstance(node, ast.Lambda) else [*node.body, ast.Return(None)]
+    is_lambda = isinstance(node, ast.Lambda)
+    body: Any = [ast.copy_location(ast.Return(node.body), node)] if is_lambda else [*node.body, ast.Return(None)]
     arguments, own, every = node.args, list(walk_scope(ast.Module(body, []))), list(ast.walk(node))
     positional = [arg.arg for arg in (*arguments.posonlyargs, *arguments.args)]
     keywords = {arg.arg for arg in (*arguments.args, *arguments.kwonlyargs)}
