@@ -39,9 +39,10 @@ class Pins:
 
     def leading(self) -> int:
         """How many tables come before the first that is one turn of a loop, and so no hypothesis."""
+        looping = self.sites[-2] | self.sites[-1]  # a short loop, as in repeat(2, flip), may still list hypotheses
         for index, sites in enumerate(self.sites[:-2]):
-            if any(sites & later for later in self.sites[index + 1 :]):
-                return index
+            if sites & looping:  # a first table may share a helper with the loop
+                return max(index, int(len(set().union(*self.sites[:3])) > 1))
         return _NOTED - 2
 
     def applied(self, run: Run, dist: Any) -> Any:

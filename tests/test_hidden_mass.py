@@ -14,6 +14,7 @@ from pplkit import (
     Bernoulli,
     Beta,
     Binomial,
+    MultivariateNormal,
     Normal,
     PPLError,
     Uniform,
@@ -28,6 +29,7 @@ from pplkit import (
     observe,
     observe_all,
     query,
+    repeat,
     sample,
     uniform,
 )
@@ -284,6 +286,13 @@ def groups(differ):
     return differ
 
 
+def groups_from_a_vector(differ):
+    means = sample(MultivariateNormal([0] * 5, 100 * np.eye(5)))
+    for index, group in enumerate(GROUPS):
+        observe_all(Normal(means[index if differ else 0], 1), group)
+    return differ
+
+
 def with_lapses(differ):
     groups(differ)
     for _ in range(8):
@@ -299,6 +308,8 @@ INDICATORS = {
     "in a branch": lambda: groups(flip(0.2) if normal(0, 1) > 0 else flip(0.8)),
     "after a loop of flips": lambda: groups([flip() for _ in range(7)][-1]),
     "the second of many flips": lambda: with_lapses([flip(), flip()][1]),
+    "one of a short list of flips": lambda: with_lapses(repeat(2, flip)[0]),
+    "with its parameters in one vector": lambda: groups_from_a_vector(uniform(0, 1) < 0.5),
     "a count before many flips": lambda: with_lapses(binomial(1, 0.5) == 1),
 }
 
@@ -306,6 +317,17 @@ INDICATORS = {
 @pytest.mark.parametrize("name", INDICATORS)
 def test_a_vague_hypothesis_is_kept_however_it_is_picked(name):
     assert_close(infer(INDICATORS[name], seed=0), Bernoulli(HARD["groups_differ"][1]()[0]))
+
+
+def test_and_if_it_is_unlikely_beforehand():
+    odds = HARD["groups_differ"][1]()[0] / (1 - HARD["groups_differ"][1]()[0]) * 0.03 / 0.97
+    assert_close(infer(lambda: groups(uniform(0, 1) < 0.03), seed=0), Bernoulli(odds / (1 + odds)))
+
+
+def test_and_it_is_refused_beside_a_sampled_posterior():
+    earlier = infer(lambda: normal(0, 1), seed=0)
+    with pytest.raises(PPLError, match="also uses a sampled posterior"):
+        infer(lambda: (sample(earlier), groups(flip())), seed=0)
 
 
 @pytest.mark.parametrize("engine", ENGINES)

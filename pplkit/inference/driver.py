@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from difflib import get_close_matches
 from functools import cached_property
 from math import inf
@@ -183,6 +184,16 @@ class Inference(Budget):
     def tally(self, samples: Any, positions: list[int], log_weights: list[float]) -> None:
         self.reliance.sampled_tables[id(samples)] = samples
         self._reuse.note_draws(samples, positions, log_weights)
+
+    @contextmanager
+    def off_the_books(self) -> Iterator[None]:
+        """For a check that leaves no trace on the answer, on its random numbers, or on the user's budget."""
+        usual = self.runs, self.survivors, self.max_runs, self._stage, self._reuse, self.steps, self.rng
+        self.max_runs, self._reuse, self.rng = None, Reuse(), np.random.default_rng(derived_seed(self.seed, -1))
+        try:
+            yield
+        finally:
+            self.runs, self.survivors, self.max_runs, self._stage, self._reuse, self.steps, self.rng = usual
 
     def tallying_afresh(self, evaluate: Callable[[], T]) -> T:
         """For runs from noise that already stand for the posterior, each as much as any other."""

@@ -90,7 +90,9 @@ class Coordinates:
         self.use(self.matrix()[:, kept])
 
     def continuous_addresses(self) -> list[Hashable]:
-        return list(dict.fromkeys(address for (address, _), column in self.places.items() if self.continuous[column]))
+        """As (address, entry)."""
+        places = [place for place, column in self.places.items() if self.continuous[column]]
+        return list(dict.fromkeys((address, entry) for address, shape in places for entry in range(prod(shape))))
 
     def discrete_per_run(self) -> float:
         return sum(np.size(rows) for column, rows in self._reads if not self.continuous[column]) / self.size

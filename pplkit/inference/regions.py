@@ -8,24 +8,27 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
 from math import log
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..batches import Batch, Engine, Noise
 from ..distributions.formulas import log_sum
 from ..estimates import worth
+from .driver import Inference
 from .noise import Coordinates
 from .scouts import Survey
 
 _MOST_REGIONS = 12
-MOST_PROBED, _MOST_RUNS = 40, 200  # coordinates, and the runs in which they are moved
+MOST_PROBED, _MOST_RUNS = 40, 1000  # coordinates, and the runs in which they are moved
 _NUDGE, _SHOVE = 1e-6, 2.5  # how far a coordinate is moved, toward the middle of its prior
-_LEAST_SHARE = 0.005  # of the prior, for a region of its own
-_NEGLIGIBLE = 0.01  # of the evidence
+_LEAST_RUNS = {"array": 200, "plain": 20}
+_MOST_NOISE = 2_000_000  # numbers held at once
+_LEAST_SHARE = {"array": 0.001, "plain": 0.02}  # of the prior, for a region of its own
+NEGLIGIBLE = 0.01  # of the evidence
 _UNSORTED = 0.1  # the most of the prior that may be left in regions of several kinds
 
-Region = dict[Hashable, bool]  # for the addresses of some choices, whether the weight depends on each
+Region = dict[Hashable, bool]  # for some coordinates, as (address, entry), whether the weight depends on each
 
 
 class Nudged:
@@ -37,8 +40,9 @@ class Nudged:
 
     def take(self, address: Hashable, rows: Any, shape: tuple[int, ...], rarest: float | None, continuous: bool) -> Any:
         z = self.noise.take(address, rows % self.size, shape, rarest, continuous)
-        steps = self.step * (rows // self.size == self.turns.get(address, -1))
-        return (z.T - steps * np.sign(z.T)).T if shape else z - steps * (2 * (z > 0) - 1)
+        turns = [self.turns.get((address, part), -1) for part in range(shape[0] if shape else 1)]
+        moved = np.equal.outer(rows // self.size, turns) if shape else rows // self.size == turns[0]
+        return z - self.step * moved * (2 * (z > 0) - 1)
 
     def excuses(self, rows: Any) -> bool:
         return self.noise.excuses(rows % self.size)
@@ -65,11 +69,13 @@ def _placed(engine: Engine, noise: Noise, size: int, regions: list[Region]) -> t
 class Confined:
     """An engine that drops the runs outside some regions."""
 
-    def __init__(self, engine: Engine, rng: np.random.Generator, regions: list[Region]) -> None:
-        self.engine, self.name, self.rng, self.regions = engine, engine.name, rng, regions
+    def __init__(self, inference: Inference, engine: Engine, regions: list[Region]) -> None:
+        self.inference, self.engine, self.name, self.regions = inference, engine, engine.name, regions
 
     def run(self, n: int, noise: Noise | None = None, *, heed: bool = True, guided: bool = False) -> Batch:
-        batch, inside = _placed(self.engine, noise or Coordinates(self.rng, n, None), n, self.regions)
+        runs = self.inference.runs
+        batch, inside = _placed(self.engine, noise or Coordinates(self.inference.rng, n, None), n, self.regions)
+        self.inference.runs = runs + n  # the moved copies do not count
         kept = np.any(inside, axis=0).nonzero()[0]
         own = batch._replace(results=lambda positions: batch.results(kept[positions]))
         return own._replace(rows=batch.rows[kept], log_weights=batch.log_weights[kept])
@@ -78,10 +84,19 @@ class Confined:
         raise NotImplementedError("only a whole run shows which region it is in")
 
 
-def regions_of(engine: Engine, scouts: Survey) -> list[list[Region]]:
-    """Groups of regions that together hold every run, if some region may hide a part of the posterior; else none."""
+class Surveyed(NamedTuple):
+    region: Region
+    log_evidence: float  # by runs from the prior
+    may_hide: bool  # a part of the posterior that they did not reach
+
+
+def regions_of(engine: Engine, scouts: Survey, rng: np.random.Generator, more_runs: int) -> list[Surveyed]:
+    """Regions that together hold every run; none if all runs are of one kind, or of too many.
+
+    If the scouts leave a doubt about one, they are all judged again on `more_runs`.
+    """
     addresses, survivors = scouts.noise.continuous_addresses()[:MOST_PROBED], scouts.batch.rows
-    size = min(len(survivors), _MOST_RUNS, max(20, scouts.noise.size // (1 + len(addresses))))
+    size = min(len(survivors), _MOST_RUNS, max(_LEAST_RUNS[engine.name], scouts.noise.size // (1 + len(addresses))))
     if not addresses or not size:
         return []
     batch, depends = _probed(engine, pilots := scouts.noise.of_rows(survivors[:size]), size, addresses)
@@ -93,19 +108,26 @@ def regions_of(engine: Engine, scouts: Survey) -> list[list[Region]]:
         return []
     depends |= (shoved & ~depends).any(axis=0) | ((~depends).sum(axis=0) < 3)
     shares = np.exp(scouts.tilts[batch.rows] - scouts.tilts[batch.rows].max())
-    leaves = _sorted_out(depends, shares / shares.sum())
+    leaves = _sorted_out(depends, shares / shares.sum(), _LEAST_SHARE[engine.name])
     if len(leaves) < 2:
         return []
     regions = [{addresses[column]: used for column, used in tests.items()} for tests, _ in leaves]
-    batch, inside = _placed(engine, scouts.noise.of_rows(survivors), len(survivors), regions)
-    total = log_sum(batch.log_weights + scouts.tilts[batch.rows])
-    groups: list[list[Region]] = [[]]  # the first is for all that hide nothing
-    for region, (_, rows), own in zip(regions, leaves, inside, strict=True):
-        if _may_hide(batch.log_weights[own], int(depends[rows].sum(axis=1).max()), total + log(_NEGLIGIBLE)):
-            groups.append([region])
-        else:
-            groups[0].append(region)
-    return [group for group in groups if group]
+    dimensions = [int(depends[rows].sum(axis=1).max()) for _, rows in leaves]
+
+    def judged(noise: Coordinates, tilts: np.ndarray, tried: int) -> list[Surveyed]:
+        batch, inside = _placed(engine, noise, noise.size, regions)
+        fits, log_weights = batch.log_weights, batch.log_weights + tilts[batch.rows]
+        negligible = log_sum(log_weights) + log(NEGLIGIBLE)
+        return [
+            Surveyed(region, log_sum(log_weights[own]) - log(tried), _may_hide(fits[own], count, negligible))
+            for region, own, count in zip(regions, inside, dimensions, strict=True)
+        ]
+
+    surveyed = judged(scouts.noise.of_rows(survivors), scouts.tilts, scouts.noise.size)
+    size = min(more_runs, _MOST_NOISE // len(scouts.noise.columns))
+    if size > scouts.noise.size and any(one.may_hide for one in surveyed):
+        return judged(Coordinates(rng, size, None), np.zeros(size), size)
+    return surveyed
 
 
 def _may_hide(fits: np.ndarray, dimensions: int, negligible: float) -> bool:
@@ -122,7 +144,7 @@ def _may_hide(fits: np.ndarray, dimensions: int, negligible: float) -> bool:
     return bool(best + dimensions * (best - tenth) > negligible)
 
 
-def _sorted_out(depends: np.ndarray, shares: np.ndarray) -> list[tuple[dict[int, bool], np.ndarray]]:
+def _sorted_out(depends: np.ndarray, shares: np.ndarray, least: float) -> list[tuple[dict[int, bool], np.ndarray]]:
     """The leaves of a tree that splits the runs by one column at a time; none if they are of too many kinds."""
 
     def best_split(rows: np.ndarray) -> tuple[float, int]:
@@ -134,7 +156,7 @@ def _sorted_out(depends: np.ndarray, shares: np.ndarray) -> list[tuple[dict[int,
     while len(leaves) < _MOST_REGIONS:
         leaves.sort(key=lambda leaf: best_split(leaf[1]))
         share, column = best_split(leaves[-1][1])
-        if share < _LEAST_SHARE:
+        if share < least:
             return leaves
         tests, rows = leaves.pop()
         leaves += [({**tests, column: used}, rows[depends[rows, column] == used]) for used in (False, True)]

@@ -30,7 +30,7 @@ CHAINS = 8  # enough that they seldom all start in the same one of several modes
 AGREEMENT = 1.02  # R-hat
 _FILTERS, _MOST_PARTICLES = ISLANDS, 250_000
 _NEGLIGIBLE = 15  # how far below its rival's a log evidence must be, for any answer to do
-_BEYOND_HOPE = 200  # in log evidence: more than vague priors can cost part of the way through tempering
+BEYOND_HOPE = 200  # in log evidence: more than vague priors can cost part of the way through tempering
 MANY_TABLES = 5  # discrete choices in a model
 MANY_ROUNDS = 5  # choices that come after evidence
 
@@ -168,7 +168,7 @@ class Search:
         while True:
             spent = self.inference.spent()
             tempering = Tempering(self.inference, engine, each, choices, bold=self.floor > -inf)
-            tempering.anneal(min(self.rival - _NEGLIGIBLE, 0) - _BEYOND_HOPE)
+            tempering.anneal(min(self.rival - _NEGLIGIBLE, 0) - BEYOND_HOPE)
             if tempering.heat < 1:
                 return tempering.collect(1)
             rounds, before = ceil(1.5 * self.wanted / (ISLANDS * each)) + 1, 0.0

@@ -10,23 +10,25 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from math import log
+from math import inf, log
 
 import numpy as np
 
 from ..arrays import Decline
 from ..batches import Batch, Engine
-from ..distributions.formulas import log_sum
+from ..distributions.base import TooFarOut
+from ..distributions.formulas import log_add, log_sum
 from ..errors import OutOfBudget
 from ..pins import Pin, Pins
 from ..posterior import Posterior
 from .driver import Inference
-from .regions import MOST_PROBED, Confined, regions_of
-from .search import MANY_ROUNDS, MANY_TABLES, TEMPERING_STEPS, Search
-from .tempering import ISLANDS
+from .regions import MOST_PROBED, NEGLIGIBLE, Confined, Surveyed, regions_of
+from .search import BEYOND_HOPE, MANY_ROUNDS, MANY_TABLES, TEMPERING_STEPS, Search
+from .tempering import ISLANDS, Spent, Tempering
 
 MOST_OUTCOMES, MOST_STRATA = 12, 32  # of one choice; of all together
 _MOST_EFFORT = 24  # as a multiple of one search's
+_FOR_A_FILTER = 12  # continuous choices, past which tempering may fail where a filter would not
 _TURNS = 100  # slices of each stratum in the pooled samples
 _PILOTS = {"array": 200, "plain": 20}
 
@@ -61,19 +63,26 @@ class Stratum:
 def careful_answer(search: Search) -> Posterior:
     """The answer of a search that has looked, by hypotheses if there are any."""
     inference, scouts = search.inference, search.scouts
-    if not (search.confined or search.is_flat() or inference.leans_on_samples()):
-        if scouts.noise.tables and not inference.pins:
-            with suppress(Unpinnable):
-                return Strata(search).by_pins()
-        # Many choices among the evidence take sums or filters, and a filter cannot be confined to a region.
-        stepwise = scouts.batch.rounds >= MANY_ROUNDS
+    if search.confined or search.is_flat():
+        return search.answer()
+    if scouts.noise.tables and not inference.pins and not inference.leans_on_samples():
         with suppress(Unpinnable):
-            if stepwise and scouts.noise.discrete_per_run() >= MANY_TABLES:
-                with suppress(Decline):
-                    if search.summing:
-                        return Strata(search).by_regions(search.summing)
-            elif not stepwise or len(scouts.noise.continuous_addresses()) <= MOST_PROBED:
-                return Strata(search).by_regions(search.engine)
+            return Strata(search).by_pins()
+    # Many choices among the evidence take sums or filters, and a filter cannot be confined to a region.
+    stepwise, coordinates = scouts.batch.rounds >= MANY_ROUNDS, len(scouts.noise.continuous_addresses())
+    try:
+        if stepwise and scouts.noise.discrete_per_run() >= MANY_TABLES:
+            with suppress(Decline):
+                if search.summing:
+                    return Strata(search).by_regions(search.summing)
+        elif not stepwise or coordinates <= MOST_PROBED:
+            return Strata(search).by_regions(search.engine)
+    except Unpinnable:
+        pass
+    except OutOfBudget:
+        may_filter = stepwise and coordinates > _FOR_A_FILTER and not inference.max_runs
+        if search.healthy or inference.leans_on_samples() or not may_filter:
+            raise
     return search.answer()
 
 
@@ -95,16 +104,39 @@ class Strata:
         return self._answer(self._listed(min(1, first.leading())))
 
     def by_regions(self, engine: Engine) -> Posterior:
-        runs = self.inference.runs  # like the scouts, this check does not count against the budget
-        groups = regions_of(engine, self.whole.scouts)
-        self.inference.runs = runs
+        inference, more_runs = self.inference, self.whole.population.tried if self.whole.healthy else 0
+        with inference.off_the_books():
+            surveyed = regions_of(engine, self.whole.scouts, inference.rng, more_runs)
+            suspects, others = ([one for one in surveyed if one.may_hide == wanted] for wanted in (True, False))
+            needs_proof = self.whole.healthy or inference.leans_on_samples()  # else tempering is due anyway
+            if not suspects or (needs_proof and not any(self._hides(engine, one, surveyed) for one in suspects)):
+                raise Unpinnable
+        if inference.leans_on_samples():  # pooling would lose count of how many of those samples matter
+            raise OutOfBudget(
+                "The model compares hypotheses with different parameters, and also uses a sampled posterior. The "
+                "default cannot vouch for the two together. Put the earlier evidence and the new in one model."
+            )
+        groups = [[one.region] for one in suspects] + [[one.region for one in others]] * bool(others)
         try:
-            return self._answer([Stratum(Confined(engine, self.inference.rng, group)) for group in groups])
+            return self._answer([Stratum(Confined(inference, engine, group)) for group in groups])
         except OutOfBudget as error:
             raise OutOfBudget(
                 "The model's runs differ in which parameters they use. If its first flip or choice picks among those "
                 f"hypotheses, as in degree = choice(range(6)), each is sampled far more quickly. {error}"
             ) from None
+
+    def _hides(self, engine: Engine, suspect: Surveyed, surveyed: list[Surveyed]) -> bool:
+        """Whether a little tempering finds much more evidence in a region than samples from the prior did."""
+        total = log_sum([one.log_evidence for one in surveyed])
+        expected = log_add(suspect.log_evidence + log(3), total + log(NEGLIGIBLE))
+        confined = Confined(self.inference, engine, [suspect.region])
+        self.inference.allow(TEMPERING_STEPS / 4)
+        try:
+            tempering = Tempering(self.inference, confined, each=10, choices=inf, bold=False)
+            tempering.anneal(min(expected, 0) - BEYOND_HOPE)
+        except (Spent, TooFarOut):
+            return True
+        return tempering.heat == 1 and log_sum(tempering.log_evidence) - log(ISLANDS) > expected
 
     def _answer(self, strata: list[Stratum]) -> Posterior:
         if len(strata) < 2:
