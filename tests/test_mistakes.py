@@ -164,7 +164,8 @@ def run(shell, source):
 
 
 @pytest.mark.parametrize(("source", "kind", "message", "wrong", "right"), MISTAKES, ids=[row[0] for row in MISTAKES])
-def test_mistake(shell, source, kind, message, wrong, right):
+def test_mistake(shell, monkeypatch, source, kind, message, wrong, right):
+    monkeypatch.delitem(sys.modules, "distributed", raising=False)  # beside Dask, `random` is not watched
     error = run(shell, source)
     assert isinstance(error, PPLError)
     assert isinstance(error, kind)
