@@ -255,6 +255,12 @@ def test_the_default_gets_hard_posteriors_right(name):
     assert posterior.std() == pytest.approx(sd, rel=0.12)
 
 
+def test_filters_that_nearly_agree_are_given_another_try():
+    model, answer = HARD["mixture_of_normals"]
+    mean, sd = answer()
+    assert infer(model, seed=34).mean() == pytest.approx(mean, abs=STANDARD_ERRORS * sd / 1000**0.5)
+
+
 @pytest.mark.parametrize("name", ["far_tail", "two_modes", "eight_schools", "rare_and_narrow"])
 def test_and_so_does_the_plain_engine(name):
     model, answer = HARD[name]

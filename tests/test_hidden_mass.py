@@ -319,6 +319,12 @@ def test_a_vague_hypothesis_is_kept_however_it_is_picked(name):
     assert_close(infer(INDICATORS[name], seed=0), Bernoulli(HARD["groups_differ"][1]()[0]))
 
 
+@pytest.mark.parametrize("seed", [2, 63])
+def test_and_if_the_check_on_it_makes_one_lucky_run(seed):
+    model, answer = HARD["groups_differ_by_a_count"]
+    assert_close(infer(model, seed=seed), Bernoulli(answer()[0]))
+
+
 def test_and_if_it_is_unlikely_beforehand():
     odds = HARD["groups_differ"][1]()[0] / (1 - HARD["groups_differ"][1]()[0]) * 0.03 / 0.97
     assert_close(infer(lambda: groups(uniform(0, 1) < 0.03), seed=0), Bernoulli(odds / (1 + odds)))
@@ -359,3 +365,20 @@ def test_regions_that_hide_nothing_leave_the_samples_from_the_prior_alone():
     posterior = infer(model, seed=0)
     assert posterior.method == "importance"
     assert_close(posterior, Bernoulli(at_zero / (at_zero + above)))
+
+
+def test_regions_too_large_to_temper_are_left_to_filters():
+    times = np.arange(1, 31)
+    readings = 0.4 * times + np.sin(5 * times)
+
+    def model():
+        drifts, x = uniform(0, 1) < 0.5, 0.0
+        drift = normal(0, 1) if drifts else 0.0
+        for reading in readings.tolist():
+            x = normal(x + drift, 1)
+            observe(Normal(x, 0.5), reading)
+        return drifts
+
+    still = np.minimum.outer(times, times) + 0.25 * np.eye(30)
+    fits = [stats.multivariate_normal(cov=cov).logpdf(readings) for cov in (still + np.outer(times, times), still)]
+    assert_close(infer(model, seed=0), Bernoulli(special.softmax(fits)[0]))

@@ -134,7 +134,7 @@ class Search:
         inference, size = self.inference, max(160, self.wanted // 5)
         cost = inference.steps_per_run() * (1 if self.engine.name == "array" else min(rounds, 40) / 2)
         self._begin("Filtering", steps)
-        self.ess = 0.0
+        self.ess, renewed = 0.0, False
         # Once filters nearly agree they are sure to get there, so they may overrun.
         while inference.affords(_FILTERS * size, cost / self._leeway()) and size <= _MOST_PARTICLES:
             before = inference.steps
@@ -144,6 +144,9 @@ class Search:
             # Small batches of arrays cost much more for each run than large ones.
             cost = (inference.steps - before) / (_FILTERS * size) / (2 if self.engine.name == "array" else 1)
             size = ceil(size * min(max(2, 1.5 * self.wanted / max(self.ess, 1)), 8))
+            if self.ess > self.wanted / 2 and inference.spent() > 0.5 and not renewed:  # too near to be thrown away
+                self._begin("Filtering", steps)
+                renewed = True
         return None
 
     def _leeway(self) -> float:

@@ -109,7 +109,7 @@ class Strata:
             surveyed = regions_of(engine, self.whole.scouts, inference.rng, more_runs)
             suspects, others = ([one for one in surveyed if one.may_hide == wanted] for wanted in (True, False))
             needs_proof = self.whole.healthy or inference.leans_on_samples()  # else tempering is due anyway
-            if not suspects or (needs_proof and not any(self._hides(engine, one, surveyed) for one in suspects)):
+            if not suspects or (needs_proof and not any(self._hides(engine, one) for one in suspects)):
                 raise Unpinnable
         if inference.leans_on_samples():  # pooling would lose count of how many of those samples matter
             raise OutOfBudget(
@@ -125,10 +125,11 @@ class Strata:
                 f"hypotheses, as in degree = choice(range(6)), each is sampled far more quickly. {error}"
             ) from None
 
-    def _hides(self, engine: Engine, suspect: Surveyed, surveyed: list[Surveyed]) -> bool:
+    def _hides(self, engine: Engine, suspect: Surveyed) -> bool:
         """Whether a little tempering finds much more evidence in a region than samples from the prior did."""
-        total = log_sum([one.log_evidence for one in surveyed])
-        expected = log_add(suspect.log_evidence + log(3), total + log(NEGLIGIBLE))
+        total = log_sum(self.whole.population.batch.log_weights) - log(self.whole.population.tried)
+        # One lucky run can inflate its figure, but a healthy sample owes little to a region that it barely hit.
+        expected = log_add(min(suspect.log_evidence + log(3), total + log(0.05)), total + log(NEGLIGIBLE))
         confined = Confined(self.inference, engine, [suspect.region])
         self.inference.allow(TEMPERING_STEPS / 4)
         try:
