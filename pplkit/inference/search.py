@@ -20,6 +20,7 @@ from .importance import Population
 from .metropolis import Sampler, new_chain
 from .noise import Coordinates
 from .particles import several_filters
+from .regions import Confined
 from .tempering import ISLANDS, MOST_COORDINATES, Spent, Tempering
 
 WORTH = 1000  # independent draws
@@ -39,12 +40,12 @@ class Search:
     """For a sampler that can reach an answer worth `wanted` independent draws. Each gives None if it cannot."""
 
     rival = -inf  # the log evidence of the best other hypothesis. The farther below it, the less care this one needs.
-    confined = False  # whether its engine keeps to a region, which rules out sums, filters and chains
     share = 1.0  # of the usual budgets
 
     def __init__(self, inference: Inference, engine: Engine, wanted: int, effort: int = 1) -> None:
         """`effort` multiplies the number of particles to start with, which sharpens the evidence."""
         self.inference, self.engine, self.wanted, self.effort = inference, engine, wanted, effort
+        self.confined = isinstance(engine, Confined)  # to a region, which rules out sums, filters and chains
         self.aims_higher = inference.parent is None  # for a smooth picture, where that is cheap
         self.ess, self.rhat = 0.0, 1.0  # of the latest attempt
         self.floor = -inf  # the log evidence that scouts found in rare runs, which an answer must account for

@@ -33,8 +33,8 @@ _TURNS = 100  # slices of each stratum in the pooled samples
 _PILOTS = {"array": 200, "plain": 20}
 
 
-class Unpinnable(Exception):
-    """The runs do not all begin with the same tables, or too few of them survive to tell which are impossible."""
+class NoStrata(Exception):
+    """The runs fall into no hypotheses that need sampling apart, or too few survive to tell which are impossible."""
 
 
 @dataclass(eq=False)
@@ -57,7 +57,7 @@ class Stratum:
         finally:
             inference.pins = around
         if self.pins and not self.pins.fit:
-            raise Unpinnable
+            raise NoStrata
 
 
 def careful_answer(search: Search) -> Posterior:
@@ -66,7 +66,7 @@ def careful_answer(search: Search) -> Posterior:
     if search.confined or search.is_flat():
         return search.answer()
     if scouts.noise.tables and not inference.pins and not inference.leans_on_samples():
-        with suppress(Unpinnable):
+        with suppress(NoStrata):
             return Strata(search).by_pins()
     # Many choices among the evidence take sums or filters, and a filter cannot be confined to a region.
     stepwise, coordinates = scouts.batch.rounds >= MANY_ROUNDS, len(scouts.noise.continuous_addresses())
@@ -77,7 +77,7 @@ def careful_answer(search: Search) -> Posterior:
                     return Strata(search).by_regions(search.summing)
         elif not stepwise or coordinates <= MOST_PROBED:
             return Strata(search).by_regions(search.engine)
-    except Unpinnable:
+    except NoStrata:
         pass
     except OutOfBudget:
         may_filter = stepwise and coordinates > _FOR_A_FILTER and not inference.max_runs
@@ -95,11 +95,11 @@ class Strata:
         if tables == 1:
             return self._answer(self._listed(1))
         if 2**tables <= MOST_STRATA:
-            with suppress(Unpinnable):  # a later table that varies must not cost the first its care
+            with suppress(NoStrata):  # a later table that varies must not cost the first its care
                 return self._answer(self._listed(tables))
         self._pilot(Stratum(self.engine, first := Pins(())))
         for depth in range(first.leading(), 1, -1):
-            with suppress(Unpinnable):
+            with suppress(NoStrata):
                 return self._answer(self._listed(depth))
         return self._answer(self._listed(min(1, first.leading())))
 
@@ -110,7 +110,7 @@ class Strata:
             suspects, others = ([one for one in surveyed if one.may_hide == wanted] for wanted in (True, False))
             needs_proof = self.whole.healthy or inference.leans_on_samples()  # else tempering is due anyway
             if not suspects or (needs_proof and not any(self._hides(engine, one) for one in suspects)):
-                raise Unpinnable
+                raise NoStrata
         if inference.leans_on_samples():  # pooling would lose count of how many of those samples matter
             raise OutOfBudget(
                 "The model compares hypotheses with different parameters, and also uses a sampled posterior. The "
@@ -141,7 +141,7 @@ class Strata:
 
     def _answer(self, strata: list[Stratum]) -> Posterior:
         if len(strata) < 2:
-            raise Unpinnable
+            raise NoStrata
         # The likeliest go first, so that the others can stop once they are seen to be negligible.
         strata.sort(key=lambda stratum: -stratum.log_prior - log_sum(self._pilot(stratum).log_weights))
         among = len(strata)
@@ -158,7 +158,7 @@ class Strata:
                 if stratum.pins is None and unaffordable and len(found) < among and not self.inference.max_runs:
                     raise self.whole.failure()
             if not found:
-                raise Unpinnable
+                raise NoStrata
             pooled = self._pooled(found)
             if self.whole.trusts(pooled):
                 return pooled
@@ -185,7 +185,7 @@ class Strata:
 
     def _pilot(self, stratum: Stratum) -> Batch:
         if self.inference.runs_left() < _PILOTS[self.engine.name]:
-            raise Unpinnable
+            raise NoStrata
         with stratum.entered(self.inference):
             return stratum.engine.run(_PILOTS[self.engine.name])
 
@@ -194,15 +194,14 @@ class Strata:
         search = Search(self.inference, stratum.engine, max(100, int(effort * self.whole.wanted)), max(1, int(effort)))
         search.aims_higher = self.whole.aims_higher and among <= 4
         search.rival = rival - stratum.log_prior
-        if stratum.pins is None:
-            search.confined, search.share = True, min(1, 2 / among)
+        search.share = min(1, 2 / among) if search.confined else 1
         with stratum.entered(self.inference):
             search.look()
             if len(search.population.batch.rows) or len(search.scouts.batch.rows):
                 return careful_answer(search)
         whole = self.whole.population
         if len(whole.batch.rows) / whole.tried * search.population.tried < 1000:  # else it would be under 0.3% of them
-            raise Unpinnable
+            raise NoStrata
         return None
 
     def _pooled(self, found: dict[Stratum, Posterior]) -> Posterior:
