@@ -62,8 +62,12 @@ class Engine(Protocol):
     def run(self, n: int, noise: Noise | None = None, *, heed: bool = True, guided: bool = False) -> Batch:
         """n independent runs. Without `heed`, evidence is ignored; with `guided`, guides are followed."""
 
-    def filter(self, n: int) -> Batch:
-        """n particles, resampled as evidence arrives. Their weights sum to n times an estimate of the evidence."""
+    def filter(self, n: int, noise: Noise | None = None) -> Batch:
+        """n particles, resampled as evidence arrives. Their weights sum to n times an estimate of the evidence.
+
+        With `noise`, guides are ignored, and each new choice asks for its z with the row of its particle's first
+        ancestor. So rows may repeat.
+        """
 
 
 def resample(log_weights: np.ndarray, n: int, rng: np.random.Generator) -> np.ndarray:

@@ -33,7 +33,11 @@ from pplkit import (
     sample,
     uniform,
 )
+from pplkit.arrays import ArrayEngine
+from pplkit.inference.dispatch import Request
+from pplkit.inference.driver import Inference
 from pplkit.inference.noise import Coordinates
+from pplkit.inference.plain import PlainEngine
 
 # The body of a model, in which `a` is 0, 1 or 2 and `b` is a flip.
 COVERED = {
@@ -119,9 +123,6 @@ def test_it_declines_before_any_side_effect(capsys):
 
 
 def equipped(model):
-    from pplkit.inference.dispatch import Request
-    from pplkit.inference.driver import Inference
-
     inference = Inference((model, (), {}))
     Request("prior").equip(inference)
     return inference
@@ -327,3 +328,41 @@ def test_a_data_frame_can_be_looped_over():
 
     posterior = infer(coin)
     assert (posterior.engine, posterior.prob(0.75)) == ("array", pytest.approx(0.75))
+
+
+class HeldNoise:
+    """Fresh noise at every call, except that each row keeps its own z at the `held` addresses."""
+
+    def __init__(self, held=(), z=None):
+        self.held, self.z, self.seen, self.rng = held, z, [], np.random.default_rng(0)
+
+    def take(self, address, rows, shape, rarest, continuous):
+        self.seen.append(address)
+        return self.z[rows] if address in self.held else self.rng.standard_normal(np.shape(rows) + shape)[()]
+
+    def excuses(self, rows):
+        return False
+
+
+@pytest.mark.parametrize("name", ["array", "plain"])
+def test_a_filter_takes_noise_by_address_and_first_ancestor(name):
+    def model():
+        xs = [0.0]
+        for y in [1.0, 2.0, 1.5]:
+            xs.append(normal(xs[-1], 1))
+            observe(Normal(xs[-1], 0.5), y)
+        return normal(0, 1), xs[3] - xs[2]
+
+    inference, first, n = Inference((model, (), {}), seed=0), HeldNoise(), 2000
+    engine = ArrayEngine(inference, infer, query, Request) if name == "array" else PlainEngine(inference)
+    engine.run(1, first)
+    z = np.random.default_rng(1).standard_normal(n)
+    batch = engine.filter(n, noise := HeldNoise(first.seen[2:], z))
+    assert set(noise.seen) == set(first.seen)
+    assert len(set(batch.rows)) < n / 2
+    assert np.allclose(batch.results(np.arange(n)), z[batch.rows, None])
+
+    batch = engine.filter(n, HeldNoise())
+    walk = np.minimum.outer([1, 2, 3], [1, 2, 3]) + 0.25 * np.eye(3)
+    evidence = stats.multivariate_normal(cov=walk).pdf([1.0, 2.0, 1.5])
+    assert np.exp(batch.log_weights).sum() / n == pytest.approx(evidence, rel=0.2)

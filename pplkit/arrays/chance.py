@@ -119,9 +119,10 @@ def _part_by_part(m: Machine, parts: list[Any], pick: Any) -> Any:
 def _noise(m: Machine, shape: tuple[int, ...], rarest: float | None, continuous: bool) -> np.ndarray:
     assert m.noise is not None
     rows, earlier = m.origins(), m.addressed.setdefault(m.path, [])
-    if earlier and np.isin(rows, np.concatenate(earlier)).any():  # as when a property that draws is read twice
-        raise Decline("two choices of one run would share their noise")
-    earlier.append(rows)
+    if not m.generations:  # after resampling, one row stands for many runs
+        if earlier and np.isin(rows, np.concatenate(earlier)).any():  # as when a property that draws is read twice
+            raise Decline("two choices of one run would share their noise")
+        earlier.append(rows)
     return m.noise.take(m.path, rows, shape, rarest, continuous)
 
 

@@ -76,9 +76,9 @@ class ArrayEngine:
         twin._summing = True
         return twin
 
-    def filter(self, n: int) -> Batch:
+    def filter(self, n: int, noise: Noise | None = None) -> Batch:
         m = Machine(self, n)
-        m.particles, m.guided = n, True
+        m.particles, m.noise, m.guided = n, noise, noise is None
         return self._pass(m, self._batch)
 
     def enumerate(self, tolerance: float) -> tuple[list[Any], list[float], float]:

@@ -42,7 +42,9 @@ class Noisy(Addressed):
     def choose(self, dist: Distribution) -> Any:
         if self.factors > self._factors_seen:
             self.rounds, self._factors_seen = self.rounds + 1, self.factors
-        address = self.address(sys._getframe(3))
+        return self.from_noise(dist, self.address(sys._getframe(3)))
+
+    def from_noise(self, dist: Distribution, address: int) -> Any:
         return dist.from_noise(self.noise.take(address, self.row, dist.noise_shape, dist.rarest(), dist.continuous))
 
 
@@ -62,7 +64,25 @@ class Particle(Replay):
         if self.factors >= self.stop and self.log_weight > -inf:
             self.paused_at = self.log_weight
             self.abandon()
+        return self.fresh(dist)
+
+    def fresh(self, dist: Distribution) -> Any:
         return dist.draw(self.inference.rng)
+
+
+class NoisyParticle(Particle, Noisy):
+    """Takes its new choices from the noise of its first ancestor."""
+
+    def __init__(self, earlier: Run, stop: float, noise: Noise, row: int) -> None:
+        Noisy.__init__(self, earlier.inference, noise, row)
+        self.script, self.stop = earlier.choices, stop
+
+    def choose(self, dist: Distribution) -> Any:
+        self.here = self.address(sys._getframe(3))  # of a repeated choice too, since that counts the turns of loops
+        return super().choose(dist)
+
+    def fresh(self, dist: Distribution) -> Any:
+        return self.from_noise(dist, self.here)
 
 
 class PlainEngine:
@@ -97,7 +117,15 @@ class PlainEngine:
         finally:
             self.inference.steps += 3 * len(run.choices)  # finding an address costs more than a draw
 
-    def filter(self, n: int) -> Batch:
+    def advanced(self, old: Run, stop: float, noise: Noise | None, row: int) -> Particle:
+        if noise is None:
+            self.inference.execute(plain := Particle(old, stop))
+            return plain
+        if not self.survives(new := NoisyParticle(old, stop, noise, row)):
+            new.log_weight = -inf  # even if it ended in an error that was excused
+        return new
+
+    def filter(self, n: int, noise: Noise | None = None) -> Batch:
         inference = self.inference
         pilots = [Run(inference) for _ in range(3)]
         for pilot in pilots:
@@ -112,8 +140,7 @@ class PlainEngine:
             inference.fraction = (stop / length) ** 2
             for index, old in enumerate(particles):
                 if log_weights[index] > -inf and (checkpoints == 1 or old.abandoned):
-                    new = particles[index] = Particle(old, stop)
-                    inference.execute(new)
+                    new = particles[index] = self.advanced(old, stop, noise, int(lineages[0][index]))
                     log_weights[index] += max(new.log_weight, new.paused_at) - getattr(old, "paused_at", 0.0)
             alive = (log_weights > -inf).nonzero()[0]
             if not any(particles[index].abandoned for index in alive):

@@ -80,7 +80,7 @@ class Confined:
         own = batch._replace(results=lambda positions: batch.results(kept[positions]))
         return own._replace(rows=batch.rows[kept], log_weights=batch.log_weights[kept])
 
-    def filter(self, n: int) -> Batch:
+    def filter(self, n: int, noise: Noise | None = None) -> Batch:
         raise NotImplementedError("only a whole run shows which region it is in")
 
 
