@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from math import log
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
+
+from .distributions.formulas import log_sum
+from .estimates import worth
 
 LINEAGES = 40  # how many of the latest generations a particle filter reports, besides the first
 
@@ -74,3 +78,10 @@ def resample(log_weights: np.ndarray, n: int, rng: np.random.Generator) -> np.nd
     """n ancestors, in order, each as near to its fair share as whole numbers allow (systematic resampling)."""
     cumulative = np.exp(log_weights - log_weights.max()).cumsum()
     return cumulative.searchsorted((np.arange(n) + rng.random()) * (cumulative[-1] * (1 - 1e-15) / n), "right")
+
+
+def next_generation(log_weights: np.ndarray, n: int, rng: np.random.Generator) -> tuple[np.ndarray, float] | None:
+    """A filter's n new particles, as their ancestors and the log weight of each. None while the old are worth half."""
+    if worth(np.exp(log_weights - log_weights.max())) >= n / 2:
+        return None
+    return resample(log_weights, n, rng), log_sum(log_weights) - log(n)

@@ -12,8 +12,6 @@ import numpy as np
 from . import distributions as d
 from .distributions import Distribution, as_distribution, checks, is_distribution
 from .distributions.hinted import Hinted
-from .distributions.independent import Independent
-from .distributions.process_base import Process
 from .errors import PPLRuntimeError, PPLTypeError, PPLValueError
 from .runtime import Run, choose, current
 from .values import show, snapshot
@@ -208,9 +206,9 @@ def observe_all(dist: Any, values: Iterable[Any]) -> None:
     >>> round(infer(model).prob(0.75), 2)
     0.9
     """
-    dist = checked_for_many(dist)
-    run = current.get() or _outside("observe_all")
-    for value in dist.rows(values) if type(dist) is Independent else checks.several("observe_all", values):
+    dist = as_distribution(dist, "observe_all")
+    values, run = dist._to_observe(values), current.get() or _outside("observe_all")
+    for value in values:
         run.factor(_score(dist, value))
 
 
@@ -229,15 +227,6 @@ def checked_log_weight(log_weight: Any) -> float:
     if log_weight == inf:
         raise PPLValueError("factor: the log weight must be below +inf. To require something, use condition(test).")
     return log_weight
-
-
-def checked_for_many(dist: Any) -> Distribution:
-    if isinstance(dist, Process):
-        raise PPLTypeError(
-            "observe_all would score every value as if it came first, but a process learns from each. Write "
-            "factor(process.absorb_all(values).log_evidence), or observe_all(process.predictive(), values)."
-        )
-    return as_distribution(dist, "observe_all")
 
 
 def _outside(name: str) -> Run:

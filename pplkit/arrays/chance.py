@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from .. import language
-from ..distributions import Bernoulli, Binomial, Categorical, Distribution, Mixture, Multinomial, checks
+from ..distributions import Bernoulli, Binomial, Categorical, Distribution, Mixture, Multinomial
 from ..distributions.base import Scalar
 from ..distributions.categorical import positions_from_noise, positions_from_uniform
-from ..distributions.formulas import log_add
 from ..distributions.hinted import UNGUIDED, Hinted
 from ..distributions.independent import Independent
 from ..distributions.process_base import Process
@@ -137,15 +136,15 @@ def _by_formula(m: Machine, family: Any, kind: Any) -> Any:
     if m.exact and kind is Bernoulli:
         if family is dist and not 0 < dist.p < 1:
             return dist.p == 1
-        outcomes = _branch_out(m, _coin_scores(dist.p) if family is dist else _coin_scores.__wrapped__(dist.p))
+        outcomes = _branch_out(m, np.array([dist.score_each(False), dist.score_each(True)]).T)
         return Column(m.worlds, outcomes.astype(bool))
     if m.exact and not m.summing:
         if family is dist or dist.continuous:
             return _enumerated(m, dist)
         if kind is not Binomial:
             return _case_by_case(m, family)
-        m.meter.reserve(32 * m.worlds.size * (np.max(dist.n) + 1))
-        outcomes = _branch_out(m, dist.score_each(np.arange(np.max(dist.n) + 1)[:, None]).T)
+        m.meter.reserve(32 * m.worlds.size * (count := np.max(dist._bounds()[1]) + 1))
+        outcomes = _branch_out(m, dist.score_each(np.arange(count)[:, None]).T)
         return Column(m.worlds, outcomes)
     shape = dist.noise_shape
     m.meter.reserve(8 * m.worlds.size * (shape[0] if shape else 1))
@@ -202,11 +201,6 @@ def _positions(m: Machine, scores: np.ndarray, which: Column | None, size: float
     return positions_from_noise(probabilities, _noise(m, (), rarest, False))
 
 
-@lru_cache(maxsize=256)
-def _coin_scores(p: Any) -> np.ndarray:
-    return np.array([np.log1p(-p), np.log(p)]).T
-
-
 @lru_cache(maxsize=64)
 def _grid(size: int, options: int) -> tuple[np.ndarray, np.ndarray]:
     return np.divmod(np.arange(size * options), options)
@@ -236,10 +230,7 @@ def _enumerated(m: Machine, dist: Any) -> Any:
         raise Decline("a nested model has endless runs")
     m.make_room(m.worlds.size * len(getattr(dist, "_values", ())))
     values, scores = [], []
-    for value, log_probability, rest in dist.ranked():
-        if dist.is_endless() and rest < m.tail:
-            m.log_lost = log_add(m.log_lost, rest)
-            break
+    for value, log_probability in dist.down_to(m.tail, m.lose):
         values.append(value)
         scores.append(log_probability)
         m.make_room(m.worlds.size * len(values))
@@ -281,13 +272,10 @@ def observe(m: Machine, dist: Any, value: Any) -> None:
 
 def observe_all(m: Machine, dist: Any, values: Any) -> None:
     dist, kind = distribution(m, dist)
-    if type(dist) is not Box and tables_of(dist) is None:
-        each(m, language.checked_for_many, dist)
-    elif issubclass(kind, Scalar) and (total := score_all(m, dist, values)) is not None:
+    if type(dist) is Box and issubclass(kind, Scalar) and (total := score_all(m, dist, values)) is not None:
         return m.weigh(total)
-    if kinds_of(dist) == {Independent}:
-        values = each(m, Independent.rows, values)
-    elif not is_sequence(values):
-        values = each(m, lambda real: tuple(checks.several("observe_all", real)), values)
+    (listing,) = {one._to_observe for one in kinds_of(dist)}
+    if listing is not Distribution._to_observe or not is_sequence(values):
+        values = each(m, lambda real: tuple(listing(real)), values)
     for value in items_of(m, values):
         observe(m, dist, value)

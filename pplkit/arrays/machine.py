@@ -1,16 +1,15 @@
 """The state of one pass through a model: the current worlds and their weights, and how they split and merge."""
 
 from collections.abc import Callable, Collection, Container, Hashable, Iterable, Sequence
-from math import inf, log
+from math import inf
 from typing import Any
 
 import numpy as np
 
-from ..batches import Noise, resample
+from ..batches import Noise, next_generation
 from ..distributions.base import TooFarOut
 from ..distributions.formulas import log_add, log_sum
 from ..errors import PPLError
-from ..estimates import worth
 from .boxes import Box, Frame, any_symbolic, columns_in, parts_of
 from .joining import Joiner, Side
 from .worlds import Column, Decline, Extinct, TooBig, TooMany, Worlds, clock, form_of, group, log_sums, pack, read
@@ -133,11 +132,10 @@ class Machine:
         if self.fresh_evidence and not self.exact:
             self.fresh_evidence, self.rounds = False, self.rounds + 1
             size = self.worlds.size if self.forks else self.particles
-            if self.particles and worth(np.exp((weights := self.weights()) - weights.max())) < size / 2:
+            if self.particles and (generation := next_generation(self.weights(), size, self.inference.rng)):
                 if not self.forks or not self.generations:  # a branch's worlds cannot be traced once it is joined
                     self.generations.append(self.root if self.forks else self.worlds)
-                self.worlds = Worlds(self.worlds, resample(weights, size, self.inference.rng))
-                self.weight = log_sum(weights) - log(size)
+                self.worlds, self.weight = Worlds(self.worlds, generation[0]), generation[1]
 
     def pinned(self, size: float) -> int | None:
         """Count a flip or a table, and give its pinned outcome if it has one. In a branch, worlds would count apart."""
@@ -300,8 +298,12 @@ class Machine:
             raise Decline("a loop or recursion may never end")
         mass = self.log_reach + log_sum(self.weights())
         if mass < self.tail and not self.nested_since and self.draws > ENDLESS:  # without choices, it is merely long
-            self.log_lost, self.cuts = log_add(self.log_lost, mass), self.cuts + 1
+            self.cuts += 1
+            self.lose(mass)
             raise Extinct
+
+    def lose(self, log_mass: float) -> None:
+        self.log_lost = log_add(self.log_lost, log_mass)
 
 
 def _split(codes: np.ndarray, groups: int) -> list[np.ndarray]:

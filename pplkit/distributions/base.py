@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from math import exp, fsum, inf
 from operator import attrgetter
 from typing import Any, ClassVar
@@ -100,11 +100,7 @@ class Distribution:
 
     def bulk(self) -> Iterator[tuple[Any, float]]:
         """(value, score) pairs, the likeliest first, without an endless tail too light to change any sum."""
-        endless = self.is_endless()
-        for value, score, rest in self.ranked():
-            if endless and rest < -40:
-                return
-            yield value, score
+        return self.down_to(-40, lambda rest: None)
 
     # What inference asks of a distribution.
 
@@ -115,6 +111,14 @@ class Distribution:
     def ranked(self) -> Iterator[Outcome]:
         """Every outcome of a discrete distribution, the most probable first."""
         raise self._lacks("list of outcomes")
+
+    def down_to(self, tail: float, lose: Callable[[float], None]) -> Iterator[tuple[Any, float]]:
+        """(value, score) pairs as `ranked`. An endless rest is given to `lose` once its log mass is below `tail`."""
+        endless = self.is_endless()
+        for value, score, rest in self.ranked():
+            if endless and rest < tail:
+                return lose(rest)
+            yield value, score
 
     def is_endless(self) -> bool:
         """Whether `ranked` goes on for ever."""
@@ -139,6 +143,11 @@ class Distribution:
         and rare values need a large z. This default does neither, but is always right.
         """
         return self.draw(np.random.default_rng(abs(hash(float(z)))))
+
+    @staticmethod
+    def _to_observe(values: Any) -> Iterable[Any]:
+        """What `observe_all` scores, one by one."""
+        return checks.several("observe_all", values)
 
     def _quantile(self, q: float) -> Any:
         raise self._lacks("quantile()")

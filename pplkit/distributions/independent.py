@@ -38,8 +38,8 @@ class Independent(Distribution):
         return cls([kind(*row[: len(args)], **dict(zip(keywords, row[len(args) :], strict=True))) for row in rows])
 
     @staticmethod
-    def rows(values: Any) -> tuple[Any, ...]:
-        """The vectors that `observe_all` was given. Single numbers are the entries of one."""
+    def _to_observe(values: Any) -> tuple[Any, ...]:
+        """Each is a vector. Single numbers are the entries of one."""
         listed = tuple(checks.several("observe_all", values))
         return listed if not listed or np.ndim(listed[0]) else (listed,)
 

@@ -70,6 +70,13 @@ class Process(Distribution):
             self = self.absorb(x)
         return self
 
+    @staticmethod
+    def _to_observe(values: Any) -> Iterable[Any]:
+        raise PPLTypeError(
+            "observe_all would score every value as if it came first, but a process learns from each. Write "
+            "factor(process.absorb_all(values).log_evidence), or observe_all(process.predictive(), values)."
+        )
+
     # Everything else is the predictive distribution's, so inference meets only kinds that it already knows.
 
     def _next(self) -> Distribution:

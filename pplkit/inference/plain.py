@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import sys
-from math import inf, log
+from math import inf
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..batches import LINEAGES, Batch, Noise, listed, resample
+from ..batches import LINEAGES, Batch, Noise, listed, next_generation
 from ..distributions import Distribution
 from ..distributions.base import TooFarOut
-from ..distributions.formulas import log_sum
-from ..estimates import worth
 from ..runtime import Run
 from .addresses import Addressed
 from .audit import Replay
@@ -145,11 +143,10 @@ class PlainEngine:
             alive = (log_weights > -inf).nonzero()[0]
             if not any(particles[index].abandoned for index in alive):
                 break
-            if worth(np.exp(log_weights - log_weights.max())) < n / 2:
-                ancestors = resample(log_weights, n, inference.rng)
+            if generation := next_generation(log_weights, n, inference.rng):
+                ancestors, log_weights[:] = generation
                 particles = [particles[index] for index in ancestors]
                 lineages = [lineage[ancestors] for lineage in [lineages[0], *lineages[1:][-LINEAGES:]]] + [ancestors]
-                log_weights = np.full(n, log_sum(log_weights) - log(n))
         batch = listed(lineages[0][alive], log_weights[alive], [particles[index].result for index in alive])
         batch = batch._replace(choices=max(len(pilot.choices) for pilot in pilots))
         return batch._replace(lineages=[lineage[alive] for lineage in lineages] if len(lineages) > 1 else ())
