@@ -39,7 +39,7 @@ def sample(dist: Any, *, guide: Any = None, proposal: Callable[[Any], Any] | Non
     value = choose(hinted)
     if guide is not None:
         run.inference.guided = True
-        run.log_weight += dist.score(value) - hinted.score(value)
+        run.log_weight += hinted.log_weight(value)
         if not run.log_weight > -inf:
             run.abandon()
     return snapshot(value)

@@ -7,7 +7,7 @@ import heapq
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from math import exp, fsum, inf, log
+from math import exp, inf, log
 from operator import itemgetter
 from typing import Any
 
@@ -18,8 +18,8 @@ from .account import Account
 from .continuity import codes, is_continuous, point_masses
 from .distributions import Categorical, Distribution, checks
 from .distributions.base import Outcome
-from .distributions.formulas import log_sum, tidied
-from .distributions.moments import moment
+from .distributions.formulas import log_sum, probability_of
+from .distributions.moments import moment, share
 from .errors import ImpossibleEvidence, PPLRuntimeError, PPLTypeError, PPLValueError, nearest, warn
 from .names import Names, part_of, result_names
 from .runtime import Run, current
@@ -227,9 +227,9 @@ class Posterior(Distribution):
         if where is None and callable(value) and not any(map(callable, self._values)):
             where = value
         if where is None:
-            return tidied(exp(self.score(value)))
+            return probability_of(self.score(value))
         checks.function("prob(where=...)", where, "prob(where=lambda x: x > 0)")
-        return min(1.0, tidied(fsum(p for value, p in self.items() if where(value))))
+        return share([where(value) for value in self.support()], [p for _, p in self._items])
 
     def support(self) -> list[Any]:
         return [value for value, _ in self.items()]
@@ -338,14 +338,14 @@ class Posterior(Distribution):
             advice = "" if self.exact else " It may only be rare: put it in the model as a condition."
             raise ImpossibleEvidence(f"given: the event is true of none of this posterior's values.{advice}")
         log_weights = [self._log_weights[index] for index in kept]
-        share = log_sum(log_weights) - log_sum(self._log_weights)
+        log_share = log_sum(log_weights) - log_sum(self._log_weights)
         account = replace(self.account, chains=None, chain_states=None)
         if account.log_evidence is not None:
-            account = replace(account, log_evidence=account.log_evidence + share)
+            account = replace(account, log_evidence=account.log_evidence + log_share)
         if account.inner_ess:
-            account = replace(account, inner_ess=max(1.0, account.inner_ess * exp(share)))
+            account = replace(account, inner_ess=max(1.0, account.inner_ess * exp(log_share)))
         if account.error_bound:
-            account = replace(account, error_bound=exp(min(0.0, log(account.error_bound) - share)))
+            account = replace(account, error_bound=exp(min(0.0, log(account.error_bound) - log_share)))
         # What is left of the chains is no longer a chain, but long stretches of them are still nearly independent.
         stretches = [np.arange(len(self._values)) * 5 * self.chains // len(self._values)] if self.chains else []
         account = replace(account, lineages=[groups[kept] for groups in stretches or account.lineages])

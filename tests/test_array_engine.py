@@ -19,6 +19,7 @@ from pplkit import (
     Bernoulli,
     Beta,
     Binomial,
+    Categorical,
     Normal,
     PPLError,
     assert_close,
@@ -366,3 +367,54 @@ def test_a_filter_takes_noise_by_address_and_first_ancestor(name):
     walk = np.minimum.outer([1, 2, 3], [1, 2, 3]) + 0.25 * np.eye(3)
     evidence = stats.multivariate_normal(cov=walk).pdf([1.0, 2.0, 1.5])
     assert np.exp(batch.log_weights).sum() / n == pytest.approx(evidence, rel=0.2)
+
+
+# Evidence about two numbers x and y, and its likelihood.
+VARYING = {
+    "mixture": (
+        "observe(Mixture([Normal(y, 1), Uniform(0, 2)], [x, 1 - x]), 1)",
+        lambda x, y: x * stats.norm.pdf(1, y) + (1 - x) / 2,
+    ),
+    "mixture of tables": (
+        "observe(Mixture([Categorical('abcd'), Categorical('ab')], [x, 1 - x]), 'a')",
+        lambda x, y: x / 4 + (1 - x) / 2,
+    ),
+    "merged weights": ("observe(Categorical('aba', [x, y, 1]), 'a')", lambda x, y: (x + 1) / (x + y + 1)),
+    "softmax": (
+        "observe(softmax({0: x, 1: 1, 2: 2.0 if x > 0.5 else -math.inf}, y - 0.5), 0)",
+        lambda x, y: 1 / (1 + np.exp((y - 0.5) * (1 - x)) + (x > 0.5) * np.exp((y - 0.5) * (2 - x))),
+    ),
+    "softmax at 0": ("observe(softmax({0: x, 1: y if x > 0.5 else -math.inf}, 0), 0)", lambda x, y: 1 - (x > 0.5) / 2),
+    "multinomial": (
+        "n = 2 + (y > 0.5)\nobserve(Multinomial(n, [x, 1 - x]), [1, n - 1])",
+        lambda x, y: stats.binom.pmf(1, 2 + (y > 0.5), x),
+    ),
+    "event": (
+        "factor(np.log(infer(lambda: binomial(3, x)).prob(lambda k: k > 3 * y)))",
+        lambda x, y: stats.binom.sf(3 * y, 3, x),
+    ),
+    "expectation": (
+        "factor(np.log(infer(lambda: binomial(3, x)).expectation(lambda k: (k + y) / 4)))",
+        lambda x, y: (3 * x + y) / 4,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", VARYING)
+def test_a_distributions_own_formulas_serve_many_worlds(name):
+    evidence, likelihood = VARYING[name]
+    model = model_of(f"x, y = uniform(0, 1), uniform(0, 1)\n{evidence}\nreturn x, y")
+    batch = equipped(model).arrays.run(500)
+    x, y = np.transpose(batch.results(np.arange(500)))
+    assert np.exp(batch.log_weights) == pytest.approx(likelihood(x, y), rel=1e-9)
+
+
+def test_a_table_gives_the_same_values_for_one_z_and_for_many():
+    z = np.concatenate([np.random.default_rng(0).standard_normal(500), np.linspace(-9, 9, 501) + 1e-3])
+    tables = [Categorical(range(4), weights) for weights in ([1, 2, 3, 4], [1, 1e-4, 2, 3e-4], None)]
+    joint = Categorical.ready(range(4), np.array([table.scores() for table in tables]).T)
+    for code, table in enumerate(tables):
+        singly = [table.from_noise(one) for one in z.tolist()]
+        assert table.position_from_noise(z).tolist() == singly
+        assert joint.position_from_noise(z, np.full(len(z), code)).tolist() == singly
+        assert set(singly) == {0, 1, 2, 3}

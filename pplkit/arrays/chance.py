@@ -1,7 +1,7 @@
 """Random choices and evidence, in all the current worlds at once."""
 
 from functools import lru_cache
-from math import inf, log, log1p
+from math import exp, inf, log
 from typing import Any
 
 import numpy as np
@@ -9,16 +9,26 @@ import numpy as np
 from .. import language
 from ..distributions import Bernoulli, Binomial, Categorical, Distribution, Mixture, Multinomial
 from ..distributions.base import Scalar
-from ..distributions.categorical import positions_from_noise, positions_from_uniform
-from ..distributions.hinted import UNGUIDED, Hinted
+from ..distributions.hinted import Hinted
 from ..distributions.independent import Independent
 from ..distributions.process_base import Process
 from ..posterior import Posterior
 from .arithmetic import mathematical, numbers
-from .boxes import Box, Closure, columns_in, example, inside, is_sequence
+from .boxes import Box, Closure, columns_in, inside, is_sequence
 from .containers import get_item, items_of
 from .decks import as_deck
-from .families import categorical, components, construct, distribution, formula, score, score_all, tables_of
+from .families import (
+    Part,
+    as_column,
+    categorical,
+    compound,
+    construct,
+    distribution,
+    formula,
+    score,
+    score_all,
+    tables_of,
+)
 from .library import is_trusted
 from .machine import Machine
 from .python import each, kinds_of, truth
@@ -53,11 +63,11 @@ def sample(m: Machine, dist: Any) -> Any:
     if not all([is_trusted(one.sample) for one in kinds]):
         raise Decline("a distribution has its own way to sample")
     if kind is Mixture or kind is Independent:
-        return _part_by_part(m, *components(m, dist))
+        return _composed(m, dist)
     if getattr(kind, "batched", False) and kind is not Multinomial:
         return _by_formula(m, dist, kind)
     if tables := tables_of(dist):  # only a smooth one keeps each world's own order
-        positions = _positions(m, tables.scores, dist, len(tables.values) if dist.smooth else inf, not dist.smooth)
+        positions = _positions(m, tables.joint, dist, len(tables.values) if dist.smooth else inf, not dist.smooth)
         return pack(tables.values, positions, m.worlds)
     if all(issubclass(one, Process) for one in kinds):
         return sample(m, each(m, lambda process: process.predictive(), dist))
@@ -86,18 +96,18 @@ def hinted_sample(m: Machine, dist: Any, *, guide: Any = None, proposal: Any = N
         raise Decline("a proposal is not a function")
     if guide is None:
         return sample(m, dist)
-    hinted = Hinted(example(distribution(m, dist)[0], m.worlds), example(guide, m.worlds), None)  # raises on a misfit
+    prior, other = Part(m, dist), Part(m, guide)
+    hinted = Hinted(prior, other, None)  # raises on a misfit
     if not (m.guided and m.inference.chosen_by_user) or m.exact:
         return sample(m, dist)
-    if not hinted.continuous and type(hinted.prior) is not type(hinted.guide):
+    if not hinted.continuous and len(kinds_of(prior.dist) | kinds_of(other.dist)) > 1:
         raise Decline("a discrete guide is of another kind than its distribution")
     m.inference.guided = True
     m.before_choice()
-    follows = m.inference.rng.random(m.worlds.size) >= UNGUIDED
+    follows = hinted.follows_guide(Sized(m.inference.rng, (m.worlds.size,)))
     value = m.branch(follows, lambda: sample(m, guide), lambda: sample(m, dist))
-    prior, guided = (np.broadcast_to(score(m, one, value), m.worlds.size) for one in (dist, guide))
-    m.add_weight(prior - np.logaddexp(log(UNGUIDED) + prior, log1p(-UNGUIDED) + guided))
-    m.keep(prior > -inf)
+    m.add_weight(log_weight := hinted.log_weight(value))
+    m.keep(log_weight > -inf)
     return value
 
 
@@ -105,14 +115,18 @@ def _case_by_case(m: Machine, dist: Any) -> Any:
     return m.cases(each(m, lambda same: same, dist), lambda one: sample(m, one))
 
 
-def _part_by_part(m: Machine, parts: list[Any], pick: Any) -> Any:
-    def part(index: int) -> Any:
-        return m.at((m.path, index), lambda: sample(m, parts[index]))
+def _composed(m: Machine, dist: Any) -> Any:
+    def draw(part: Any) -> Any:
+        if type(part) is Part:
+            return m.at((m.path, part.index), lambda: sample(m, part.dist))
+        weights = dist.items["weights"] if type(dist) is Box else None
+        return sample(m, as_column(m, part, smooth=is_smooth(columns_in([weights]))))
 
-    if pick is not None:
-        return m.cases(sample(m, pick), part)
-    values = Box(list, [part(index) for index in range(len(parts))])
-    return each(m, np.array, values) if (stacked := mathematical(m, np.array, [values])) is None else stacked
+    def array(items: list[Any]) -> Any:
+        stacked = mathematical(m, np.array, [values := Box(list, items)])
+        return each(m, np.array, values) if stacked is None else stacked
+
+    return compound(m, dist).compose(draw, m.cases, array)
 
 
 def _noise(m: Machine, shape: tuple[int, ...], rarest: float | None, continuous: bool) -> np.ndarray:
@@ -136,7 +150,7 @@ def _by_formula(m: Machine, family: Any, kind: Any) -> Any:
     if m.exact and kind is Bernoulli:
         if family is dist and not 0 < dist.p < 1:
             return dist.p == 1
-        outcomes = _branch_out(m, np.array([dist.score_each(False), dist.score_each(True)]).T)
+        outcomes = _branch_out(m, _coin_scores(dist.p) if family is dist else _both_scores(dist))
         return Column(m.worlds, outcomes.astype(bool))
     if m.exact and not m.summing:
         if family is dist or dist.continuous:
@@ -163,7 +177,7 @@ def _from_table(m: Machine, dist: Any) -> Any:
         if m.nested_since and not dist.exact:
             raise Decline("a nested model draws from a posterior that is not exact")
         dist.inform(m.engine.tripwire)
-    positions = _positions(m, np.array([table.scores()]), None, len(table._values), True)
+    positions = _positions(m, table, None, len(table._values), True)
     if table is not dist and dist.account.has_continuous_choice:
         m.reused.append(Column(m.worlds, positions, table._values))
     return pack(table._values, positions, m.worlds)
@@ -175,30 +189,37 @@ def _from_each(m: Machine, column: Column) -> Any:
     dists = column.objects(m.worlds, rows)
     sizes = [len(dist._values) for dist in dists]
     m.meter.reserve(32 * len(dists) * max(sizes))
-    scores = np.full((len(dists), max(sizes)), -inf)
-    for row, dist, size in zip(scores, dists, sizes, strict=True):
-        row[:size] = dist._scores or -log(size)
-    positions = _positions(m, scores, Column(m.worlds, codes), sizes[0] if min(sizes) == max(sizes) else inf, True)
+    scores = np.full((max(sizes), len(dists)), -inf)
+    for own, dist, size in zip(scores.T, dists, sizes, strict=True):
+        own[:size] = dist._scores or -log(size)
+    joint, which = Categorical.ready(range(len(scores)), scores), Column(m.worlds, codes)
+    positions = _positions(m, joint, which, sizes[0] if min(sizes) == max(sizes) else inf, True)
     return each(m, lambda dist, position: dist._values[position], column, Column(m.worlds, positions))
 
 
-def _positions(m: Machine, scores: np.ndarray, which: Column | None, size: float, fixed: bool) -> np.ndarray:
-    """An outcome for each world, by the row of `scores` that `which` gives it. `size` is inf if it cannot be pinned."""
+def _positions(m: Machine, table: Categorical, which: Column | None, size: float, fixed: bool) -> np.ndarray:
+    """An outcome for each world; `which` may give each a column of scores. `size` is inf if it cannot be pinned."""
     m.before_choice()
-    rows = None if which is None else which.read(m.worlds)
+    codes, count = None if which is None else which.read(m.worlds), len(table._values)
     if (position := m.pinned(size)) is not None:
-        m.weigh(scores[0 if rows is None else rows, position] + log(size))
+        m.weigh((table.scores()[position] if codes is None else table.scores()[position, codes]) + log(size))
         return np.full(m.worlds.size, position)
-    m.meter.reserve(0 if rows is None else (4 if m.exact else 32) * m.worlds.size * scores.shape[1])
+    m.meter.reserve(0 if codes is None else (4 if m.exact else 32) * m.worlds.size * count)
     if m.exact:
-        return _branch_out(m, scores[0] if rows is None else scores, rows)
-    rarest = float(np.exp(scores.min(where=scores > -inf, initial=0.0))) if m.particles or m.noise else 1.0
+        return _branch_out(m, np.asarray(table.scores()).T, codes)
+    rarest = 1.0 if not (m.particles or m.noise) else exp(-log(count)) if table._scores is None else table.rarest()
     m.met_rare |= bool(m.particles) and fixed and rarest < _RARE
-    probabilities = np.exp(scores) if rows is None else np.exp(scores)[rows]
-    m.meter.work += probabilities.size + 3 * (m.worlds.size + 1000)
+    m.meter.work += count * (1 if codes is None else len(codes)) + 3 * (m.worlds.size + 1000)
     if m.noise is None:
-        return positions_from_uniform(probabilities, m.inference.rng.random(m.worlds.size))
-    return positions_from_noise(probabilities, _noise(m, (), rarest, False))
+        return table.position_at(m.inference.rng.random(m.worlds.size), codes)
+    return table.position_from_noise(_noise(m, (), rarest, False), codes)
+
+
+def _both_scores(coin: Bernoulli) -> np.ndarray:
+    return np.array([coin.score_each(False), coin.score_each(True)]).T
+
+
+_coin_scores = lru_cache(maxsize=256)(lambda p: _both_scores(Bernoulli(p)))
 
 
 @lru_cache(maxsize=64)

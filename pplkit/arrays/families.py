@@ -1,7 +1,7 @@
 """Making distributions whose parameters differ between worlds, and scoring values under them."""
 
 import inspect
-from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, cached_property
 from math import inf
 from typing import Any
@@ -11,12 +11,13 @@ import numpy as np
 from ..account import Account
 from ..distributions import Bernoulli, Categorical, Distribution, Mixture, as_distribution, checks, softmax
 from ..distributions.base import Scalar
+from ..distributions.categorical import as_list
 from ..distributions.independent import Independent
 from ..errors import PPLError
 from ..posterior import Posterior
-from ..values import ATOMS, snapshot
+from ..values import ATOMS
 from .arithmetic import numbers
-from .boxes import Box, any_symbolic, columns_in, example, frozen, is_box, is_mapping, is_sequence, parts_of, tuple_of
+from .boxes import Box, any_symbolic, columns_in, example, frozen, is_mapping, is_sequence
 from .containers import items_of
 from .machine import Machine
 from .python import each, kinds_of
@@ -28,38 +29,44 @@ signature = cache(inspect.signature)
 class Tables:
     """Many finite distributions over the same values, as the table of a column. A real one is built on request."""
 
-    def __init__(self, kind: Any, values: list[Any], log_weights: np.ndarray) -> None:
-        if len(log_weights) > 10 * len(values):  # NumPy is slow along short rows
-            log_weights = np.asfortranarray(log_weights)
-        top = log_weights.max(axis=1, keepdims=True)
-        if not np.isfinite(top).all():
-            raise ValueError("a distribution has no possible value")
-        self.totals = top + np.log(np.exp(log_weights - top).sum(axis=1, keepdims=True))
-        self.kind, self.values, self.scores, self._built = kind, values, log_weights - self.totals, dict[int, Any]()
+    def __init__(self, joint: Categorical, evidence: np.ndarray | None = None) -> None:
+        """`joint` has a column of scores for each. With their log `evidence`, they are posteriors."""
+        self.joint, self.values, self.scores, self.evidence = joint, joint._values, joint.scores(), evidence
+        self.kind, self._built = Categorical if evidence is None else Posterior, dict[int, Any]()
 
     def __len__(self) -> int:
-        return len(self.scores)
+        return self.scores.shape[1]
 
-    def __getitem__(self, row: int) -> Any:
-        if row not in self._built:
-            self._built[row] = self._build(self.scores[row].tolist(), self.totals[row].item())
-        return self._built[row]
+    def __getitem__(self, code: int) -> Any:
+        if code not in self._built:
+            self._built[code] = self._build(self.scores[:, code].tolist(), code)
+        return self._built[code]
 
-    def _build(self, scores: list[float], total: float) -> Any:
-        if self.kind is Categorical:
+    def _build(self, scores: list[float], code: int) -> Any:
+        if self.evidence is None:
             return Categorical.from_scores(self.values, scores)
-        return Posterior(self.values, scores, Account("enumerate", "array", log_evidence=total))
-
-    @cached_property
-    def _every_value(self) -> Categorical:
-        return Categorical.of(self.values)
+        return Posterior(self.values, scores, Account("enumerate", "array", log_evidence=self.evidence.item(code)))
 
     def position(self, value: Any) -> int:
         """Where a value stands, or -1."""
-        found = self._every_value.position(value)
-        if found is None and self._build([0.0] * len(self.values), 0.0).score(value) > -inf:  # it raises for a mistake
+        found = self.joint.position(value)
+        if found is None and self._build([0.0] * len(self.values), 0).score(value) > -inf:  # it raises for a mistake
             raise Decline("a list is scored in place of a tuple")
         return -1 if found is None else found
+
+
+class Part(Distribution):
+    """Stands for one of the model's distributions inside a real compound one, whose methods then serve all worlds."""
+
+    def __init__(self, m: Machine, dist: Any, index: int = 0) -> None:
+        self.m, self.dist, self.index = m, distribution(m, dist)[0], index
+
+    @cached_property
+    def continuous(self) -> bool:
+        return example(formula(self.m, self.dist), self.m.worlds).continuous
+
+    def score(self, x: Any) -> Any:
+        return score(self.m, self.dist, x)
 
 
 def tables_of(value: Any) -> Any:
@@ -74,38 +81,45 @@ def construct(m: Machine, kind: Any, args: Any, keywords: dict[str, Any]) -> Any
     simple = not keywords and len(args) == len(names)
     given = dict(zip(names, args, strict=True)) if simple else signature(kind).bind(*args, **keywords).arguments
     if kind is Categorical:
-        return categorical(m, kind, **given)
-    make = _mixture if kind is Mixture else _family if kind.batched else None
-    if make and columns_in(given.values()) and (box := make(m, kind, given)) is not None:
+        return categorical(m, kind, *given.values())
+    if columns_in(given.values()) and (box := _family(m, kind, given)) is not None:
         return box
     return each(m, lambda *real: kind(**dict(zip(given, real, strict=True))), *given.values())
 
 
-def _mixture(m: Machine, kind: Any, given: dict[str, Any]) -> Box | None:
-    if not is_smooth(columns_in(given.values())) or Column in map(type, items_of(m, given["dists"])):
-        return None
-    mixture = Box(kind, {name: tuple_of(items_of(m, value)) for name, value in given.items()})
-    components(m, mixture)  # which checks the weights of every world
-    return mixture if len({part.continuous for part in example(mixture, m.worlds).dists}) == 1 else None
-
-
 def _family(m: Machine, kind: Any, given: dict[str, Any]) -> Box | None:
-    if issubclass(kind, Scalar) and any(map(_is_vector, given.values())):
-        vectors = {name: items_of(m, value) for name, value in given.items() if _is_vector(value)}
-        rows = [given | dict(zip(vectors, row, strict=True)) for row in zip(*vectors.values(), strict=True)]
-        if not rows or any(type(value) is Column and numbers(m, value) is None for value in given.values()):
+    if kind is Mixture and is_smooth(columns_in(given.values())):
+        given = {name: Box(tuple, items_of(m, value)) for name, value in given.items()}
+        if Column in map(type, given["dists"].items):
             return None
+    elif not kind.batched:
+        return None
+    elif issubclass(kind, Scalar) and any(map(_is_vector, given.values())):
+        if any(type(value) is Column and numbers(m, value) is None for value in given.values()):
+            return None
+        arrays = [np.array(items_of(m, value), object) if depth(value) == 1 else value for value in given.values()]
+        rows = [dict(zip(given, row, strict=True)) for row in Independent.entries(kind, arrays)]
         return Box(Independent, {"dists": Box(tuple, [construct(m, kind, (), row) for row in rows])})
     family = Box(kind, {name: frozen(Box(v.kind, v.items[:])) if is_sequence(v) else v for name, v in given.items()})
-    try:
+    with suppress(PPLError, ValueError):  # in some world, or in a form that only the real class can judge
         formula(m, family)
-    except (PPLError, ValueError):  # in some world, or in a form that only the real class can judge
-        return None
-    return family
+        return family
+    return None
 
 
 def _is_vector(value: Any) -> bool:
     return depth(value) == 1 or checks.is_vector(value)
+
+
+def _per_world(m: Machine, value: Any) -> Any:
+    """The real value, but for the numbers in it that vary."""
+    if type(value) is not Column and not columns_in([value]):
+        return example(value, m.worlds)
+    if is_mapping(value):
+        return {key: _per_world(m, part) for key, part in value.items.items()}
+    if (rows := numbers(m, value)) is None:
+        raise ValueError("this parameter cannot be held in an array")
+    return checks.PerWorld(rows)
 
 
 def formula(m: Machine, family: Any) -> Any:
@@ -115,52 +129,36 @@ def formula(m: Machine, family: Any) -> Any:
     if family.note is None or family.note[0] is not m.worlds:
         arguments = dict(family.items)
         for name, value in family.items.items():
-            if type(value) is Box and not columns_in([value]):
-                arguments[name] = example(value, m.worlds)
+            if name == "dists":
+                arguments[name] = [Part(m, part, index) for index, part in enumerate(items_of(m, value))]
             elif isinstance(value, Symbolic):
-                rows = numbers(m, value)
-                if rows is None or name == "cov" or (name == "n" and not issubclass(family.kind, Scalar)):
-                    raise ValueError("this parameter cannot be held in an array")
-                arguments[name] = checks.PerWorld(rows)
+                arguments[name] = _per_world(m, value)
         family.note = m.worlds, family.kind(**arguments)
     return family.note[1]
 
 
-def categorical(m: Machine, make: Any, values: Any, weights: Any = None) -> Any:
-    """A Categorical over fixed values is one matrix, even with other weights in every world."""
-    if is_mapping(values) and weights is None:
-        weights, values = Box(list, list(values.items.values())), list(values.items)
-    unordered = isinstance(values, Mapping | set | frozenset) or is_box(values, dict)
-    if is_smooth(columns_in([weights])) and not columns_in([values]) and not unordered:
-        listed, rows = each(m, tuple, values), numbers(m, weights)
-        fitting = rows is not None and rows.shape[1:] == (len(listed),) and rows.min() >= 0 and rows.max() < inf
-        if fitting and (rows @ np.ones(len(listed))).all() and len(Categorical.of(listed).support()) == len(listed):
-            return _column_of(m, snapshot(listed) if make is Categorical else listed, np.log(rows))
-    return each(m, make, values, weights)
+def compound(m: Machine, dist: Any) -> Any:
+    """The same for a compound distribution, which needs a `Part` for each of its own even if none varies."""
+    given = dist if type(dist) is Box else Box(type(dist), {name: getattr(dist, name) for name in dist.parameters})
+    return formula(m, given)
 
 
-def soft_maximum(m: Machine, utilities: Any, alpha: Any = 1) -> Any:
-    if is_mapping(utilities) and is_smooth(columns_in([utilities, alpha])):
-        rows, rate = numbers(m, Box(list, list(parts_of(utilities)))), numbers(m, alpha)
-        fitting = rows is not None and rate is not None and rows.ndim == 2 and np.ndim(rate) == (type(alpha) is Column)
-        if fitting and np.isfinite(rate).all() and rows.max() < inf and (rows > -inf).any(axis=1).all():
-            scaled = np.where(rows > -inf, rows * np.reshape(rate, (-1, 1)), -inf)
-            return _column_of(m, snapshot(list(utilities.items)), scaled)
-    return each(m, softmax, utilities, alpha)
+def categorical(m: Machine, make: Any, first: Any, second: Any = None) -> Any:
+    """make(values, weights), or softmax(utilities, alpha). Over fixed values it is one matrix for all worlds."""
+    if is_smooth(columns_in([first, second])) and (is_mapping(first) or not columns_in([first])):
+        with suppress(PPLError, ValueError):
+            listing = is_mapping(first) or make is softmax
+            given = _per_world(m, first) if listing else each(m, lambda real: as_list(real, [])[0], first)
+            m.meter.reserve(32 * m.worlds.size * len(given))
+            return as_column(m, make(given, _per_world(m, second)), smooth=True)
+    return each(m, make, first, second)
 
 
-def _column_of(m: Machine, values: Any, log_weights: np.ndarray) -> Column:
-    m.meter.reserve(4 * log_weights.nbytes)
-    m.meter.work += 4 * log_weights.size
-    values = Categorical.from_scores(values, [0.0] * len(values))._values  # which makes NumPy's numbers Python's
-    return Column(m.worlds, np.arange(m.worlds.size), Tables(Categorical, list(values), log_weights), True)
-
-
-def components(m: Machine, dist: Any) -> tuple[list[Any], Any]:
-    """The parts of a Mixture or an Independent; and for the first, the distribution that picks one."""
-    given = dist.items if type(dist) is Box else {name: getattr(dist, name) for name in dist.parameters}
-    parts = items_of(m, given["dists"])
-    return parts, categorical(m, Categorical.of, range(len(parts)), given["weights"]) if "weights" in given else None
+def as_column(m: Machine, joint: Categorical, *, smooth: bool) -> Any:
+    if type(joint._scores) is not np.ndarray:
+        return joint
+    m.meter.work += 4 * joint._scores.size
+    return Column(m.worlds, np.arange(m.worlds.size), Tables(joint), smooth)
 
 
 def distribution(m: Machine, value: Any) -> tuple[Any, Any]:
@@ -184,14 +182,11 @@ def _fast_score(m: Machine, dist: Any, kind: Any, value: Any) -> Any:
         if not ATOMS.issuperset(kinds_of(value)) and len(set(map(type, tables.values))) > 1:
             return None  # what a list or tuple means then depends on the values that a row has
         positions = read(each(m, tables.position, value), m.worlds)
-        return np.where(positions >= 0, tables.scores[dist.read(m.worlds), positions], -inf)
-    if kind is Independent and (_is_vector(value) or is_sequence(value) or type(value) in (list, tuple)):
-        return sum(score(m, *pair) for pair in zip(components(m, dist)[0], items_of(m, value), strict=True))
-    if kind is Mixture and is_smooth(columns_in([dist, value])):
-        example(dist, m.worlds).score(example(value, m.worlds))  # raises if it cannot be scored
-        parts, pick = components(m, dist)
-        terms = [score(m, pick, index) + score(m, part, value) for index, part in enumerate(parts)]
-        return np.logaddexp.reduce(np.broadcast_arrays(*terms), axis=0)
+        return np.where(positions >= 0, tables.scores[positions, dist.read(m.worlds)], -inf)
+    if kind is Independent or (kind is Mixture and is_smooth(columns_in([dist, value]))):
+        listed = kind is Independent and (is_sequence(value) or depth(value))
+        with suppress(PPLError):  # which need not hold in every world
+            return compound(m, dist).score(items_of(m, value) if listed else value)
     if not getattr(kind, "batched", False) or not (type(dist) is Box or type(value) is Column):
         return None
     dist, varies, scalar = formula(m, dist), isinstance(value, Symbolic), issubclass(kind, Scalar)

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..posterior import Posterior
+from ..distributions import Categorical
+from ..distributions.formulas import normalised
 from ..values import freeze, holds_nan, snapshot
 from . import calls
 from .boxes import MISSING, SLOTS, VIEW, Box, Closure, columns_in, inside, is_box, parts_of, realise, tuple_of
@@ -52,9 +53,11 @@ def _solve(m: Machine, rows: np.ndarray, model: Thunk, solving: set[Hashable]) -
     if holds_nan(values) or (len(places) < len(values) and len(places) < len(set(map(repr, values)))):
         raise Decline("a nested model returns NaN, or values that are equal and yet differ")
     m.meter.reserve(32 * len(rows) * len(places))
-    totals = log_sums(done.weights, done.cases * len(places) + merged[codes], len(rows) * len(places))
-    options = list(dict(zip(merged.tolist(), values, strict=True)).values())
-    return Tables(Posterior, options, totals.reshape(len(rows), -1))
+    totals = log_sums(done.weights, merged[codes] * len(rows) + done.cases, len(places) * len(rows))
+    scores, evidence = normalised(totals.reshape(len(places), -1))
+    if not np.isfinite(evidence).all():
+        raise Decline("the evidence of a nested model is impossible")
+    return Tables(Categorical.ready(list(dict(zip(merged.tolist(), values, strict=True)).values()), scores), evidence)
 
 
 def _signature(m: Machine, given: list[Any], reached: list[Any], rows: np.ndarray) -> Hashable:

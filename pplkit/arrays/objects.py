@@ -2,20 +2,20 @@
 
 import dataclasses
 import inspect
-import operator as op
 from functools import cache, partial
-from math import exp, inf
+from math import inf
 from types import FunctionType, MemberDescriptorType, MethodDescriptorType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from ..distributions import Distribution
-from ..distributions.formulas import tidied
+from ..distributions.formulas import probability_of
+from ..distributions.moments import of_numbers, share
 from ..posterior import Posterior
 from ..values import ATOMS
 from . import calls, chance, reductions
-from .arithmetic import binary, mathematical, numbers
+from .arithmetic import mathematical, numbers
 from .boxes import VIEW, Box, Closure, columns_in, is_box, is_mapping
 from .containers import change, entries
 from .families import construct, score, signature, tables_of
@@ -153,23 +153,24 @@ def _all_at_once(m: Machine, value: Any, kind: Any, name: str, args: list[Any], 
         return _average(m, value, name == "prob", *args)
     tables = tables_of(value)
     if tables and name == "mean" and not args and all(type(x) in NATIVE and abs(x) < EXACT_INTS for x in tables.values):
-        return Column(m.worlds, tidied(np.exp(tables.scores) @ tables.values)[value.read(m.worlds)], None, value.smooth)
+        means = of_numbers(np.array(tables.values, float)[:, None], np.exp(tables.scores), 1)
+        return Column(m.worlds, means[value.read(m.worlds)], None, value.smooth)
     if tables and name == "prob":
         if any(_member(one, "__call__") for one in kinds_of(*args)):
             raise Decline("prob is given a function")
-        return Column(m.worlds, tidied(np.exp(score(m, value, *args))), None, True)
+        return Column(m.worlds, probability_of(score(m, value, *args)), None, True)
     if issubclass(kind, Distribution) and name == "score" and columns_in([value, *args]):
         return Column(m.worlds, np.broadcast_to(score(m, value, *args), m.worlds.size), None, True)
     return None
 
 
 def _average(m: Machine, posterior: Any, of_truth: bool, function: Any) -> Any:
-    tables = tables_of(posterior)
+    """Call the model's function on each value, and leave the sum to the posterior's own formula."""
+    tables, draws = tables_of(posterior), m.draws
     if type(posterior) is Column and not tables:
         return m.cases(posterior, lambda one: _average(m, one, of_truth, function))
     if not tables and not posterior.exact:
         raise Decline("a function is averaged over samples")
-    total, draws = 0.0, m.draws
 
     def number_for(value: Any) -> Any:
         term = calls.call(m, function, [value], {})
@@ -178,11 +179,14 @@ def _average(m: Machine, posterior: Any, of_truth: bool, function: Any) -> Any:
             raise Decline("a function that is averaged draws, or gives something other than one number")
         return calls.call(m, float, [term], {})
 
-    for position, value in enumerate(tables.values if tables else posterior.support()):
-        own = tables.scores[posterior.read(m.worlds), position] if tables else posterior.score(value)
-        share = Column(m.worlds, np.exp(own), None, True) if tables else exp(own)
-        term = m.branch(own > -inf, partial(number_for, value), lambda: 0.0)
-        total = binary(m, op.add, total, binary(m, op.mul, share, term))
-    if (mean := numbers(m, total)) is None or np.isnan(mean).any():
+    def scores(positions: Any) -> np.ndarray:
+        return tables.scores[positions][..., posterior.read(m.worlds)] if tables else fixed[positions, None]
+
+    values = tables.values if tables else posterior.support()
+    fixed = np.array([] if tables else list(map(posterior.score, values)))
+    m.meter.reserve(32 * len(values) * m.worlds.size)
+    terms = [m.branch(scores(at) > -inf, partial(number_for, x), lambda: 0.0) for at, x in enumerate(values)]
+    matrices = numbers(m, Box(list, terms)).T, np.exp(scores(slice(None)))
+    if np.isnan(mean := share(*matrices) if of_truth else of_numbers(*matrices, 1)).any():
         raise Decline("an average is NaN")
-    return Column(m.worlds, tidied(mean), None, True) if np.ndim(mean) else tidied(mean)
+    return Column(m.worlds, mean, None, True) if tables or columns_in(terms) else mean.item(0)

@@ -62,7 +62,7 @@ SPECIAL: dict[Any, Callable[..., Any]] = reductions.FOLDS | {
     language.observe_all: lambda m, dist, values: chance.observe_all(m, dist, reductions.as_data(m, values)),
     language.repeat: repeat,
     memory.mem: _mem,
-    d.softmax: families.soft_maximum,
+    d.softmax: lambda m, utilities, alpha=1: families.categorical(m, d.softmax, utilities, alpha),
     len: containers.length,
     zip: containers.zipped,
     enumerate: containers.enumerated,

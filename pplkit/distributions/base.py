@@ -13,11 +13,11 @@ from ..errors import PPLTypeError, PPLValueError
 from ..runtime import choose
 from ..values import freeze, show
 from . import checks
-from .formulas import anywhere, normal_cdf, tidied
+from .formulas import anywhere, normal_cdf, probability_of
 
 # A value, its log probability, and a bound on the log mass of this value and all that follow it.
 Outcome = tuple[Any, float, float]
-
+Step = Callable[..., Any]
 
 # Beyond this many standard deviations, a normal tail is too small for a float.
 FARTHEST_NOISE = 37.0
@@ -70,7 +70,7 @@ class Distribution:
                 f"{self} is continuous, so any one value has probability 0. "
                 "Use score(x) for the log density, or cdf(x) for the probability of x or less."
             )
-        return tidied(exp(self.score(x)))
+        return probability_of(self.score(x))
 
     def support(self) -> Any:
         """The possible values; for a continuous distribution, the lowest and the highest."""
@@ -175,6 +175,26 @@ class Distribution:
 
     __bool__ = __lt__ = __le__ = __gt__ = __ge__ = __neg__ = __pow__ = _needs_a_draw
     __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __rtruediv__ = _needs_a_draw
+
+
+class Compound(Distribution):
+    """Made of other distributions, `dists`. Each draw from one of those is a choice of its own."""
+
+    __slots__ = ()
+
+    def sample(self) -> Any:
+        return self.compose(lambda dist: dist.sample(), _in_case, np.array)
+
+    def draw(self, rng: np.random.Generator) -> Any:
+        return self.compose(lambda dist: dist.draw(rng), _in_case, np.array)
+
+    def compose(self, draw: Step, in_case: Step, array: Step) -> Any:
+        """A value, from steps that the array engine has its own way to take. `in_case(x, f)` stands for f(x)."""
+        raise NotImplementedError
+
+
+def _in_case(value: Any, then: Step) -> Any:
+    return then(value)
 
 
 class Scalar(Distribution):

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
-from bisect import bisect_left, bisect_right
+import sys
+from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from math import exp, fsum, inf
 from typing import Any
 
 import numpy as np
+from numpy import ndarray
 
 from ..errors import ImpossibleEvidence, PPLTypeError, PPLValueError
 from ..values import ATOMS, fields, freeze, show, snapshot
 from . import checks
 from .base import Distribution, Outcome
-from .formulas import log, log_add, log_sum, normal_cdf
+from .formulas import anywhere, clip, exps, highest, locate, log, log_add, normal_cdf, normalised, where
 from .moments import moment, require_numbers
 
 RARE = 0.01  # of an equal share
+_BELOW_ONE = 1 - 1e-15
 
 
 class Categorical(Distribution):
@@ -30,11 +33,11 @@ class Categorical(Distribution):
 
     __slots__ = ("_cumulative", "_identities", "_key", "_positions", "_rarity", "_scores", "_values")
     _values: Sequence[Any]
-    _scores: list[float] | None  # log probabilities; None when all are equal
+    _scores: Any  # log probabilities; None when all are equal; a matrix if they differ between worlds
     _positions: dict[Hashable, int] | None  # this and the rest are worked out on first use
-    _cumulative: list[float] | None
+    _cumulative: list[Any] | None
     _identities: dict[int, int] | None
-    _rarity: tuple[float, list[float], list[float]] | None
+    _rarity: tuple[float, list[Any], list[Any]] | None
     _key: Hashable
 
     def __init__(self, values: Iterable[Any], weights: Iterable[float] | None = None) -> None:
@@ -64,9 +67,17 @@ class Categorical(Distribution):
         self._merge(values, log_weights)
         return self
 
+    @classmethod
+    def ready(cls, values: Sequence[Any], scores: Any) -> Categorical:
+        """The same, from distinct values and log probabilities that need no more work."""
+        self = cls.__new__(cls)
+        self._values, self._scores = values, scores
+        self._positions = self._cumulative = self._rarity = self._identities = self._key = None
+        return self
+
     def _read(self, values: Any, weights: Any) -> None:
         if type(values) is not list and type(values) is not range:
-            values, weights = _as_list(values, weights)
+            values, weights = as_list(values, weights)
         if not values:
             raise PPLValueError("Categorical: there must be at least one value to choose from.")
         if weights is not None:
@@ -85,17 +96,16 @@ class Categorical(Distribution):
         kept: list[Any] = []
         scores: list[float] = []
         for value, score in zip(values, log_weights, strict=True):
-            if score > -inf:
+            if type(score) is ndarray or score > -inf:
                 position = positions.setdefault(value if type(value) in ATOMS else freeze(value), len(kept))
                 if position < len(kept):
                     scores[position] = log_add(scores[position], score)
                 else:
                     kept.append(_plain(value) if isinstance(value, (float, np.generic)) else value)
                     scores.append(score)
-        if not kept:
+        self._values, self._positions, (self._scores, total) = kept, positions, normalised(scores)
+        if anywhere(total == -inf):
             raise PPLValueError("Categorical: at least one weight must be above 0.")
-        total = log_sum(scores)
-        self._values, self._scores, self._positions = kept, [score - total for score in scores], positions
         self._cumulative = self._rarity = self._identities = self._key = None
 
     def position(self, value: Any) -> int | None:
@@ -118,37 +128,46 @@ class Categorical(Distribution):
     def example(self) -> Any:
         return self._values[0]
 
-    def scores(self) -> list[float]:
+    def scores(self) -> Any:
         """The log probability of each value in the support."""
-        return self._scores or [-log(len(self._values))] * len(self._values)
+        return [-log(len(self._values))] * len(self._values) if self._scores is None else self._scores
 
     def draw(self, rng: np.random.Generator) -> Any:
+        return self._values[self.position_at(rng.random())]
+
+    def position_at(self, u: Any, which: Any = ...) -> Any:
+        """The position that a uniform draw stands for, or one for each of an array of draws. See `locate`."""
         if self._scores is None:
-            return self._values[int(rng.random() * len(self._values))]
+            place = u * len(self._values)
+            return int(place) if type(u) is float else place.astype(np.intp)
         if self._cumulative is None:
-            self._cumulative = list(accumulate(map(exp, self._scores)))
-        return self._values[bisect_right(self._cumulative, rng.random() * self._cumulative[-1])]
+            self._cumulative = list(accumulate(exps(self._scores)))
+        return locate(self._cumulative, u, which)
 
     def rarest(self) -> float:
         return 1.0 if self._scores is None else self._by_rarity()[0]
 
-    def _by_rarity(self) -> tuple[float, list[float], list[float]]:
+    def _by_rarity(self) -> tuple[float, list[Any], list[Any]]:
         """The least probability, and running totals over the rare values and over the others."""
         if self._rarity is None:
-            probabilities = list(map(exp, self.scores()))
-            least, limit = min(probabilities), RARE / len(probabilities)
+            scores, probabilities, limit = self._scores, exps(self._scores), RARE / len(self._values)
+            least = exp(min(scores) if type(scores) is list else scores.min(where=scores > -inf, initial=0.0))
             rare = list(accumulate([p * (p < limit) for p in probabilities])) if least < limit else [0.0]
             self._rarity = least, rare, list(accumulate([p * (p >= limit) for p in probabilities]))
         return self._rarity
 
     def from_noise(self, z: Any) -> Any:
-        """`positions_from_noise`, for one z at a time."""
+        return self._values[self.position_from_noise(z)]
+
+    def position_from_noise(self, z: Any, which: Any = ...) -> Any:
+        """The rare values share the far lower tail of z, where scouts look. Its low digits pick among them."""
         u = normal_cdf(z)
         if self._scores is None:
-            return self._values[min(int(u * len(self._values)), len(self._values) - 1)]
+            return self.position_at(clip(u, 0, _BELOW_ONE))
         _, rare, common = self._by_rarity()
-        totals, u = (rare, z * 2**20 % 1) if u < rare[-1] else (common, (u - rare[-1]) / (1 - rare[-1]))
-        return self._values[bisect_right(totals, min(u, 1 - 1e-15) * totals[-1])]
+        share = rare[-1][which] if type(rare[-1]) is ndarray else rare[-1]
+        position = locate(common, clip((u - share) / (1 - share), 0, _BELOW_ONE), which)
+        return where(u < share, locate(rare, z * 2**20 % 1, which), position) if anywhere(u < share) else position
 
     def score(self, x: Any) -> float:
         position = self.position(x)
@@ -235,30 +254,13 @@ _HASHED = ATOMS | {tuple}
 NOTHING = object()  # in no distribution's support
 
 
-def positions_from_uniform(probabilities: np.ndarray, u: np.ndarray) -> np.ndarray:
-    """A position for each u from 0 to 1, by its own row of weights or by the only row."""
-    if len(probabilities) == 1 and probabilities.size > 8 and probabilities.min() == probabilities.max():
-        return (np.minimum(u, 1 - 1e-15) * probabilities.size).astype(np.intp)
-    cumulative = probabilities.cumsum(axis=1)
-    u = np.minimum(u, 1 - 1e-15) * cumulative[:, -1]
-    return cumulative[0].searchsorted(u, "right") if len(cumulative) == 1 else (cumulative <= u[:, None]).sum(axis=1)
-
-
-def positions_from_noise(probabilities: np.ndarray, z: np.ndarray) -> np.ndarray:
-    """The rare values share the far lower tail of z, where scouts look. Its low digits pick among them."""
-    rare = np.where(probabilities < RARE / probabilities.shape[1], probabilities, 0.0)
-    share, u = rare.sum(axis=1), normal_cdf(z)
-    positions = positions_from_uniform(probabilities - rare, np.maximum(u - share, 0) / (1 - share))
-    return np.where(u < share, positions_from_uniform(rare, z * 2**20 % 1), positions) if share.any() else positions
-
-
 def _listed(name: str, items: Any) -> list[Any]:
-    if not isinstance(items, Iterable):
+    if type(items) is not list and not isinstance(items, Iterable):
         raise PPLTypeError(f"Categorical: {name} must be a list, as in choice(['a', 'b'], [1, 3]), not {show(items)}.")
     return list(items)
 
 
-def _as_list(values: Any, weights: Any) -> tuple[list[Any], Any]:
+def as_list(values: Any, weights: Any) -> tuple[list[Any], Any]:
     if isinstance(values, Mapping):
         if weights is not None:
             raise PPLTypeError("Categorical: a dict already holds the weights; leave out `weights`, or give a list.")
@@ -293,17 +295,16 @@ def softmax(utilities: Mapping[Any, float], alpha: float = 1) -> Categorical:
     >>> round(softmax({"walk": 1, "bus": 0}).prob("walk"), 3)
     0.731
     """
-    if not isinstance(utilities, Mapping):
+    if type(utilities) is not dict and not isinstance(utilities, Mapping):
         raise PPLTypeError(f"softmax needs a dict of options and their utilities, not {show(utilities)}.")
-    alpha = checks.number("softmax", "alpha", alpha)
-    possible = {
-        option: checks.finite("softmax", f"the utility of {option!r}", utility)
-        for option, utility in utilities.items()
-        if utility != -inf
-    }
-    if not possible:
+    alpha = alpha if type(alpha) is float and alpha == alpha else checks.number("softmax", "alpha", alpha)
+    sign, gains = where(alpha < 0, -1.0, 1.0), []
+    for option, utility in utilities.items():
+        if type(utility) is not float or not utility < inf:
+            utility = checks.utility("softmax", f"the utility of {option!r}", utility)
+        gains.append(where(utility > -inf, sign * utility, -inf))
+    if anywhere((best := highest(gains)) == -inf):
         raise ImpossibleEvidence("softmax: no option is possible. At least one needs a utility above -inf.")
-    best = max(possible.values()) if alpha >= 0 else min(possible.values())
-    return Categorical.from_scores(
-        snapshot(list(possible)), [0.0 if u == best else alpha * (u - best) for u in possible.values()]
-    )
+    rate = clip(abs(alpha), sys.float_info.min, inf)  # above 0, so that -inf stays so
+    scores = [where(gain == best, 0.0, rate * (gain - best)) for gain in gains]
+    return Categorical.from_scores(snapshot(list(utilities)), scores)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from math import inf
 from typing import Any
 
@@ -19,6 +19,12 @@ class PerWorld:
 
     def __init__(self, rows: np.ndarray) -> None:
         self.rows: Any = rows
+
+    def __iter__(self) -> Iterator[PerWorld]:
+        """The entries of a list of weights."""
+        if self.rows.ndim != 2:
+            raise PPLTypeError("Weights must be a list of numbers.")
+        return map(PerWorld, np.ascontiguousarray(self.rows.T))
 
     def checked(self, check: Any, *arguments: Any, **options: Any) -> Any:
         """Every check is of a range, so the two extremes speak for the rest."""
@@ -42,6 +48,8 @@ def is_vector(value: Any) -> bool:
 def number(owner: object, name: str, value: Any) -> float:
     """Any real number, infinite ones included."""
     if isinstance(value, (str, bytes, complex)) or not hasattr(value, "__float__") or np.ndim(value):
+        if type(value) is PerWorld:
+            return value.checked(number, owner, name)
         advice = ""
         if hasattr(value, "sample") and hasattr(value, "score"):
             advice = " To use a value drawn from it, write sample(...)."
@@ -68,6 +76,13 @@ def finite(owner: object, name: str, value: Any) -> float:
     raise PPLValueError(_refusal(owner, name, "a finite number", value))
 
 
+def utility(owner: object, name: str, value: Any) -> float:
+    """A finite number, or -inf."""
+    if type(value) is PerWorld:
+        return value.checked(utility, owner, name)
+    return finite(owner, name, value) if value != -inf else -inf
+
+
 def positive(owner: object, name: str, value: Any, *, or_zero: bool = False) -> float:
     if type(value) is PerWorld:
         return value.checked(positive, owner, name, or_zero=or_zero)
@@ -90,9 +105,10 @@ def probability(owner: object, name: str, value: Any) -> float:
 
 
 def count(owner: object, name: str, value: Any, least: int = 0) -> int:
-    if type(value) is PerWorld and not (value.rows % 1).any():
-        return value.checked(count, owner, name, least=least).astype(int)
-    if (type(value) is int or number(owner, name, value).is_integer()) and value >= least:
+    if type(value) is PerWorld:
+        if not (value.rows % 1).any():
+            return value.checked(count, owner, name, least=least).astype(int)
+    elif (type(value) is int or number(owner, name, value).is_integer()) and value >= least:
         return int(value)
     raise PPLValueError(_refusal(owner, name, f"a whole number, {least} or more", value))
 

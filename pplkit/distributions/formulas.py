@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import sys
+from bisect import bisect_right
 from collections.abc import Collection
 from math import exp, fsum, inf
 from typing import Any
@@ -20,6 +22,11 @@ def special() -> Any:
 
 def log(x: Any) -> Any:
     return np.log(x) if type(x) is ndarray else math.log(x) if x > 0 else -inf
+
+
+def exps(logs: Any) -> Any:
+    """Of a list of floats, or of a matrix."""
+    return np.exp(logs) if type(logs) is ndarray else list(map(exp, logs))
 
 
 def exp_or_inf(x: float) -> float:
@@ -66,6 +73,10 @@ def tidied(x: Any) -> Any:
     return where(abs(x - short) <= 1e-14 * abs(x), short, x)
 
 
+def probability_of(score: Any) -> Any:
+    return tidied(np.exp(score) if type(score) is ndarray else exp(score))
+
+
 def anywhere(test: Any) -> bool:
     return test if type(test) is bool else bool(test.any())
 
@@ -78,14 +89,53 @@ def log_beta(a: Any, b: Any) -> Any:
     return lgamma(a) + lgamma(b) - lgamma(a + b)
 
 
-def log_add(a: float, b: float) -> float:
+def log_add(a: Any, b: Any) -> Any:
+    if type(a) is ndarray or type(b) is ndarray:
+        return np.logaddexp(a, b)
     high, low = (a, b) if a > b else (b, a)
     return high if low == -inf else high + math.log1p(exp(low - high))
 
 
-def log_sum(logs: Collection[float] | ndarray) -> float:
-    if isinstance(logs, ndarray):
+# These work across several terms, each a float or an array with an entry for each world. A matrix has a row for each.
+
+
+def _stacked(terms: Any) -> Any:
+    """As a matrix, if any is an array."""
+    return np.array(np.broadcast_arrays(*terms)) if type(terms) is list and ndarray in map(type, terms) else terms
+
+
+def highest(terms: Any) -> Any:
+    return terms.max(axis=0) if type(terms := _stacked(terms)) is ndarray else max(terms, default=-inf)
+
+
+def log_product(logs: list[Any]) -> Any:
+    return sum(logs) if ndarray in map(type, logs) else -inf if -inf in logs else fsum(logs)
+
+
+def log_sum(logs: Collection[Any] | ndarray) -> Any:
+    if not isinstance(logs := _stacked(logs), ndarray):
+        high = max(logs, default=-inf)
+        return high if high == -inf else high + math.log(fsum([exp(value - high) for value in logs]))
+    if logs.ndim == 1:
         high = float(logs.max(initial=-inf))
         return high if high == -inf else high + math.log(np.exp(logs - high).sum())
-    high = max(logs, default=-inf)
-    return high if high == -inf else high + math.log(fsum([exp(value - high) for value in logs]))
+    high = np.maximum(logs.max(axis=0), -sys.float_info.max)  # so that a world with no weight gives -inf, not NaN
+    return high + np.log(np.exp(logs - high).sum(axis=0))
+
+
+def normalised(log_weights: Any) -> tuple[Any, Any]:
+    """Log probabilities in proportion to the weights, and the log of their total."""
+    total = log_sum(log_weights)
+    return _stacked(log_weights) - total if type(total) is ndarray else [own - total for own in log_weights], total
+
+
+def locate(totals: list[Any], u: Any, which: Any = ...) -> Any:
+    """Among running totals of weights, the position that holds the fraction u of the way through them.
+
+    If the totals are arrays, `which` says the entry to read for each u.
+    """
+    if type(u) is not ndarray:
+        return bisect_right(totals, u * totals[-1])
+    if type(totals[-1]) is not ndarray:
+        return np.searchsorted(totals, u * totals[-1], "right")
+    return (np.array(totals)[:, which] <= u * totals[-1][which]).sum(axis=0)

@@ -26,7 +26,7 @@ class Hinted(Distribution):
 
     def __init__(self, prior: Distribution, guide: Any, proposal: Callable[[Any], Any] | None) -> None:
         self.prior, self.proposal = prior, proposal
-        self.guide = None if guide is None else self._matching(guide, "guide")
+        self.guide: Any = None if guide is None else self._matching(guide, "guide")
         if proposal is not None:
             checks.function("sample's proposal", proposal, "proposal=lambda x: Normal(x, 0.1)")
 
@@ -51,12 +51,20 @@ class Hinted(Distribution):
             return bool(value)
         return int(value) if isinstance(self.prior, Counts) and value % 1 == 0 else value
 
+    def follows_guide(self, rng: Any) -> Any:
+        return self.guide is not None and rng.random() >= UNGUIDED
+
     def draw(self, rng: np.random.Generator) -> Any:
-        guided = self.guide is not None and rng.random() >= UNGUIDED
-        return self._own(self.guide.draw(rng)) if self.guide is not None and guided else self.prior.draw(rng)
+        return self._own(self.guide.draw(rng)) if self.follows_guide(rng) else self.prior.draw(rng)
 
     def score(self, x: Any) -> float:
-        score = self.prior.score(x)
+        return self._mixed(self.prior.score(x), x)
+
+    def log_weight(self, x: Any) -> Any:
+        """What makes up for drawing x from here. It is not above -inf if the prior cannot give x."""
+        return (score := self.prior.score(x)) - self._mixed(score, x)
+
+    def _mixed(self, score: Any, x: Any) -> Any:
         return score if self.guide is None else log_add(log(UNGUIDED) + score, log1p(-UNGUIDED) + self.guide.score(x))
 
     def carry(self, value: Any, source: Hinted) -> Any:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from math import fsum, inf
+from collections.abc import Iterator, Sequence
+from math import fsum
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,11 @@ import numpy as np
 from ..errors import PPLTypeError, PPLValueError
 from ..values import show
 from . import checks
-from .base import Distribution
+from .base import Compound, Distribution, Step
+from .formulas import log_product
 
 
-class Independent(Distribution):
+class Independent(Compound):
     """A vector whose entries are separate choices, so that inference treats it just as it would a loop."""
 
     __slots__ = ("_dists",)
@@ -25,8 +26,13 @@ class Independent(Distribution):
 
     @classmethod
     def across(cls, kind: Any, args: Sequence[Any], keywords: dict[str, Any]) -> Independent:
-        """kind(*args, **keywords) for each entry of the arrays among them. Single numbers are shared."""
-        given = [*args, *keywords.values()]
+        """kind(*args, **keywords) for each entry of the arrays among them."""
+        rows = cls.entries(kind, [*args, *keywords.values()])
+        return cls([kind(*row[: len(args)], **dict(zip(keywords, row[len(args) :], strict=True))) for row in rows])
+
+    @staticmethod
+    def entries(kind: Any, given: Sequence[Any]) -> Iterator[tuple[Any, ...]]:
+        """The parameters for each entry. Single numbers are shared."""
         sizes = sorted({len(value) for value in given if checks.is_vector(value)})
         if len(sizes) > 1 or not sizes[0]:
             raise PPLValueError(
@@ -34,8 +40,7 @@ class Independent(Distribution):
                 f"{' and '.join(map(str, sizes))} entries."
             )
         columns = [value.tolist() if checks.is_vector(value) else [value] * sizes[0] for value in given]
-        rows = zip(*columns, strict=True)
-        return cls([kind(*row[: len(args)], **dict(zip(keywords, row[len(args) :], strict=True))) for row in rows])
+        return zip(*columns, strict=True)
 
     @staticmethod
     def _to_observe(values: Any) -> tuple[Any, ...]:
@@ -47,11 +52,8 @@ class Independent(Distribution):
     def continuous(self) -> bool:
         return self._dists[0].continuous
 
-    def sample(self) -> np.ndarray:
-        return np.array([dist.sample() for dist in self._dists])
-
-    def draw(self, rng: np.random.Generator) -> np.ndarray:
-        return np.array([dist.draw(rng) for dist in self._dists])
+    def compose(self, draw: Step, in_case: Step, array: Step) -> Any:
+        return array([draw(dist) for dist in self._dists])
 
     def score(self, x: Any) -> float:
         if np.shape(x) != (len(self._dists),):
@@ -59,8 +61,8 @@ class Independent(Distribution):
                 f"{show(self)} was made from an array, so it scores {len(self._dists)} values at a time, one for "
                 f"each entry, but got {f'{len(x)}: ' if np.ndim(x) == 1 else ''}{show(x)}."
             )
-        scores = [dist.score(value) for dist, value in zip(self._dists, checks.several("score", x), strict=True)]
-        return -inf if -inf in scores else fsum(scores)
+        entries = checks.several("score", x)
+        return log_product([dist.score(value) for dist, value in zip(self._dists, entries, strict=True)])
 
     def mean(self) -> np.ndarray:
         return np.array([dist.mean() for dist in self._dists])

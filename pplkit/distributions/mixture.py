@@ -7,24 +7,22 @@ from heapq import heappop, heappush
 from math import exp, fsum, inf
 from typing import Any
 
-import numpy as np
-
 from ..errors import PPLTypeError, PPLValueError
 from ..values import freeze
-from .base import Distribution, Outcome
+from .base import Compound, Distribution, Outcome, Step
 from .categorical import Categorical
 from .foreign import as_distribution
 from .formulas import log_sum
 
 
-class Mixture(Distribution):
+class Mixture(Compound):
     """Pick one of `dists` in proportion to `weights`, then draw from it.
 
     >>> Mixture([Normal(0, 1), Normal(8, 1)], [3, 1]).mean()
     2.0
     """
 
-    __slots__ = ("_dists", "_pick", "_weights")
+    __slots__ = ("_dists", "_pick")
     parameters = ("dists", "weights")
 
     def __init__(self, dists: Iterable[Any], weights: Iterable[float]) -> None:
@@ -35,7 +33,10 @@ class Mixture(Distribution):
             self._pick = Categorical.of(range(len(self._dists)), weights)
         except (PPLValueError, PPLTypeError) as error:
             raise type(error)(str(error).replace("Categorical", "Mixture").replace("values", "dists")) from None
-        self._weights = tuple(self._pick.prob(index) for index in range(len(self._dists)))
+
+    @property
+    def _weights(self) -> tuple[float, ...]:
+        return tuple(self._pick.prob(index) for index in range(len(self._dists)))
 
     @property
     def continuous(self) -> bool:
@@ -43,13 +44,10 @@ class Mixture(Distribution):
 
     def _parts(self) -> list[tuple[Distribution, float]]:
         """Each component that can be picked, with its log probability."""
-        return [(self._dists[index], self._pick.score(index)) for index in self._pick.support()]
+        return list(zip(map(self._dists.__getitem__, self._pick._values), self._pick.scores(), strict=True))
 
-    def sample(self) -> Any:
-        return self._dists[self._pick.sample()].sample()
-
-    def draw(self, rng: np.random.Generator) -> Any:
-        return self._dists[self._pick.draw(rng)].draw(rng)
+    def compose(self, draw: Step, in_case: Step, array: Step) -> Any:
+        return in_case(draw(self._pick), lambda index: draw(self._dists[index]))
 
     def score(self, x: Any) -> float:
         if len({dist.continuous for dist, _ in self._parts()}) > 1:

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from math import inf
+from itertools import compress
+from math import fsum, inf
 from typing import Any
 
 import numpy as np
 
 from ..errors import PPLTypeError
 from ..values import all_numbers, fields, show
-from .formulas import tidied
+from .formulas import clip, tidied
 
 
 def require_numbers(values: Sequence[Any]) -> None:
@@ -27,7 +28,7 @@ def moment(values: Sequence[Any], probabilities: np.ndarray, order: int) -> Any:
     parts = fields(values[0])
     if parts is None:
         require_numbers(values)
-        return _of_numbers(np.array(values, float)[probabilities > 0], probabilities[probabilities > 0], order)
+        return of_numbers(np.array(values, float)[probabilities > 0], probabilities[probabilities > 0], order)
     rows = [fields(value) or {} for value in values]
     if any(row.keys() != parts.keys() for row in rows):
         raise PPLTypeError("The values differ in shape. Pick out one number first, with marginal(key_or_function).")
@@ -35,8 +36,20 @@ def moment(values: Sequence[Any], probabilities: np.ndarray, order: int) -> Any:
     return np.array(list(moments.values())) if isinstance(values[0], (tuple, list, np.ndarray)) else moments
 
 
-def _of_numbers(numbers: np.ndarray, probabilities: np.ndarray, order: int) -> float:
-    origin = numbers[0] if abs(numbers[0]) < inf else 0.0  # makes a point mass come out exactly
+def of_numbers(numbers: np.ndarray, probabilities: np.ndarray, order: int) -> Any:
+    """The same for an array. Both may instead be matrices, with a column for each world."""
+    origin = np.where(abs(numbers[0]) < inf, numbers[0], 0.0)  # makes a point mass come out exactly
     with np.errstate(all="ignore"):
-        mean = origin + probabilities @ (numbers - origin)
-        return tidied(float(mean if order == 1 else probabilities @ (numbers - mean) ** 2))
+        mean = origin + _weighted(probabilities, numbers - origin)
+        found = mean if order == 1 else _weighted(probabilities, (numbers - mean) ** 2)
+        return tidied(found if found.ndim else float(found))
+
+
+def share(truths: Any, probabilities: Any) -> Any:
+    """The probability of the values for which an event is true. These too may be matrices."""
+    matrix = type(truths) is np.ndarray
+    return clip(tidied(_weighted(probabilities, truths) if matrix else fsum(compress(probabilities, truths))), 0, 1)
+
+
+def _weighted(probabilities: np.ndarray, numbers: np.ndarray) -> Any:
+    return probabilities @ numbers if numbers.ndim == 1 else (probabilities * numbers).sum(axis=0)

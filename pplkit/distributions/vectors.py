@@ -96,7 +96,7 @@ class Multinomial(Vector):
         return _shifted(value, 1 + int(abs(scale * rng.standard_normal())), rng)
 
     def mean(self) -> np.ndarray:
-        return self._n * self._ps
+        return np.expand_dims(self._n, -1) * self._ps
 
     def var(self) -> np.ndarray:
         return self.mean() * (1 - self._ps)
