@@ -70,7 +70,7 @@ def sample(m: Machine, dist: Any) -> Any:
         positions = _positions(m, tables.joint, dist, len(tables.values) if dist.smooth else inf, not dist.smooth)
         return pack(tables.values, positions, m.worlds)
     if all(issubclass(one, Process) for one in kinds):
-        return sample(m, each(m, lambda process: process.predictive(), dist))
+        return sample(m, each(m, Process._next, dist))
     if kind is Column and kinds == {Categorical}:
         return _from_each(m, dist)
     if type(dist) in (Column, Box):
@@ -142,8 +142,7 @@ def _noise(m: Machine, shape: tuple[int, ...], rarest: float | None, continuous:
 def _by_formula(m: Machine, family: Any, kind: Any) -> Any:
     m.before_choice()
     dist = formula(m, family)
-    if kind is Bernoulli and (position := m.pinned(2)) is not None:
-        m.weigh(dist.score_each(bool(position)) + log(2))
+    if kind is Bernoulli and (position := m.pinned(2, lambda at: dist.score_each(bool(at)))) is not None:
         return bool(position)
     if kind is Bernoulli and m.particles and not is_smooth(columns_in([family])):
         m.met_rare |= abs(dist.rarest()) < _RARE
@@ -201,8 +200,7 @@ def _positions(m: Machine, table: Categorical, which: Column | None, size: float
     """An outcome for each world; `which` may give each a column of scores. `size` is inf if it cannot be pinned."""
     m.before_choice()
     codes, count = None if which is None else which.read(m.worlds), len(table._values)
-    if (position := m.pinned(size)) is not None:
-        m.weigh((table.scores()[position] if codes is None else table.scores()[position, codes]) + log(size))
+    if (position := m.pinned(size, lambda at: table.scores()[at if codes is None else (at, codes)])) is not None:
         return np.full(m.worlds.size, position)
     m.meter.reserve(0 if codes is None else (4 if m.exact else 32) * m.worlds.size * count)
     if m.exact:

@@ -1,6 +1,7 @@
 """Making distributions whose parameters differ between worlds, and scoring values under them."""
 
 import inspect
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache, cached_property
 from math import inf
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..account import Account
-from ..distributions import Bernoulli, Categorical, Distribution, Mixture, as_distribution, checks, softmax
+from ..distributions import Bernoulli, Categorical, Distribution, Mixture, as_distribution, checks
 from ..distributions.base import Scalar
 from ..distributions.categorical import as_list
 from ..distributions.independent import Independent
@@ -147,8 +148,8 @@ def categorical(m: Machine, make: Any, first: Any, second: Any = None) -> Any:
     """make(values, weights), or softmax(utilities, alpha). Over fixed values it is one matrix for all worlds."""
     if is_smooth(columns_in([first, second])) and (is_mapping(first) or not columns_in([first])):
         with suppress(PPLError, ValueError):
-            listing = is_mapping(first) or make is softmax
-            given = _per_world(m, first) if listing else each(m, lambda real: as_list(real, [])[0], first)
+            mapping = is_mapping(first) or isinstance(first, Mapping)
+            given = _per_world(m, first) if mapping else each(m, lambda values: as_list(values, [])[0], first)
             m.meter.reserve(32 * m.worlds.size * len(given))
             return as_column(m, make(given, _per_world(m, second)), smooth=True)
     return each(m, make, first, second)

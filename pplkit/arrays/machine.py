@@ -1,7 +1,7 @@
 """The state of one pass through a model: the current worlds and their weights, and how they split and merge."""
 
 from collections.abc import Callable, Collection, Container, Hashable, Iterable, Sequence
-from math import inf
+from math import inf, log
 from typing import Any
 
 import numpy as np
@@ -137,12 +137,15 @@ class Machine:
                     self.generations.append(self.root if self.forks else self.worlds)
                 self.worlds, self.weight = Worlds(self.worlds, generation[0]), generation[1]
 
-    def pinned(self, size: float) -> int | None:
-        """Count a flip or a table, and give its pinned outcome if it has one. In a branch, worlds would count apart."""
+    def pinned(self, size: float, score: Callable[[int], Any]) -> int | None:
+        """Count a flip or a table. If its outcome is pinned, weigh that by its score and return it."""
         if not self.inference.pins or self.nested_since:
             return None
         self.tables += 1
-        return self.inference.pins.position(self.tables - 1, inf if self.forks else size, self.site)
+        size = inf if self.forks else size  # in a branch, worlds would count apart
+        if (position := self.inference.pins.position(self.tables - 1, size, self.site)) is not None:
+            self.weigh(score(position) + log(size))
+        return position
 
     def excuse(self, error: Exception, rows: Any = None) -> None:
         """Return if an error in these worlds should only drop them; else raise it."""
@@ -308,7 +311,5 @@ class Machine:
 
 def _split(codes: np.ndarray, groups: int) -> list[np.ndarray]:
     """The rows that have each code."""
-    if groups <= 6:
-        return [(codes == code).nonzero()[0] for code in range(groups)]
     order = np.argsort(codes.astype(np.int16) if groups < 2**15 else codes, kind="stable")
     return np.split(order, np.bincount(codes, minlength=groups).cumsum()[:-1])

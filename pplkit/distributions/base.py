@@ -147,7 +147,7 @@ class Distribution:
     @staticmethod
     def _to_observe(values: Any) -> Iterable[Any]:
         """What `observe_all` scores, one by one."""
-        return checks.several("observe_all", values)
+        yield from checks.several("observe_all", values)
 
     def _quantile(self, q: float) -> Any:
         raise self._lacks("quantile()")

@@ -43,10 +43,10 @@ class Independent(Compound):
         return zip(*columns, strict=True)
 
     @staticmethod
-    def _to_observe(values: Any) -> tuple[Any, ...]:
+    def _to_observe(values: Any) -> Iterator[Any]:
         """Each is a vector. Single numbers are the entries of one."""
         listed = tuple(checks.several("observe_all", values))
-        return listed if not listed or np.ndim(listed[0]) else (listed,)
+        yield from listed if not listed or np.ndim(listed[0]) else (listed,)
 
     @property
     def continuous(self) -> bool:
