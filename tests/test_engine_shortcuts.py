@@ -1160,6 +1160,13 @@ def mean_beside_an_infinite_one():
     return infer(lambda: math.inf if closed else choice([5, 15])).mean() < 20
 
 
+@exact
+def mean_beside_a_huge_one():
+    closed = flip(0.8)
+    belief = infer(lambda: choice([0.1, 0.2]) if closed else -1e15)
+    return belief.mean() == 0.15, belief.expectation(lambda x: x) == 0.15
+
+
 def outcome(model, engine):
     try:
         return infer(model, "enumerate", engine=engine)
@@ -1195,6 +1202,25 @@ def test_objects_that_equal_only_themselves_are_drawn_as_they_are():
 def test_a_mixture_of_vectors_cannot_blend_counts_with_densities():
     with pytest.raises(PPLError, match="blends"):
         infer(mixture_of_mixed_vectors, "importance", samples=50)
+
+
+def test_a_guide_must_fit_a_mixture_in_every_run():
+    def model():
+        x, counted = normal(0, 1), flip(0.1)
+        return sample(Mixture([Normal(x, 1), Poisson(1)], [not counted, counted]), guide=Normal(x, 2))
+
+    with pytest.raises(PPLError, match="is discrete, so its guide"):
+        infer(model, "importance", samples=1000, seed=0)
+
+
+def test_a_long_average_fits_in_memory_among_many_worlds():
+    def model():
+        n, target = choice([100, 200]), choice(range(50_000))
+        return belief(n).expectation(lambda k: k + target) > 25_000
+
+    posterior = infer(model)
+    assert (posterior.engine, posterior.exact) == ("array", True)
+    assert posterior.prob(True) == pytest.approx((25_049 + 25_099) / 100_000)
 
 
 def test_rejection_does_not_favour_the_first_branch():

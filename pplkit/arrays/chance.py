@@ -1,4 +1,4 @@
-"""Random choices and evidence, in all the current worlds at once."""
+"""Random choices, in all the current worlds at once."""
 
 from functools import lru_cache
 from math import exp, inf, log
@@ -8,30 +8,18 @@ import numpy as np
 
 from .. import language
 from ..distributions import Bernoulli, Binomial, Categorical, Distribution, Mixture, Multinomial
-from ..distributions.base import Scalar
 from ..distributions.hinted import Hinted
 from ..distributions.independent import Independent
 from ..distributions.process_base import Process
 from ..posterior import Posterior
-from .arithmetic import mathematical, numbers
+from .arithmetic import mathematical
 from .boxes import Box, Closure, columns_in, inside, is_sequence
-from .containers import get_item, items_of
+from .containers import get_item
 from .decks import as_deck
-from .families import (
-    Part,
-    as_column,
-    categorical,
-    compound,
-    construct,
-    distribution,
-    formula,
-    score,
-    score_all,
-    tables_of,
-)
+from .families import Part, as_column, categorical, compound, construct, distribution, formula, tables_of
 from .library import is_trusted
 from .machine import Machine
-from .python import each, kinds_of, truth
+from .python import each, kinds_of
 from .worlds import Column, Decline, depth, distinct, form_of, is_smooth, pack, read
 
 _RARE = 0.01
@@ -205,6 +193,7 @@ def _positions(m: Machine, table: Categorical, which: Column | None, size: float
     m.meter.reserve(0 if codes is None else (4 if m.exact else 32) * m.worlds.size * count)
     if m.exact:
         return _branch_out(m, np.asarray(table.scores()).T, codes)
+    # Unlike the plain engine, this counts each value of a long, even table as rare.
     rarest = 1.0 if not (m.particles or m.noise) else exp(-log(count)) if table._scores is None else table.rarest()
     m.met_rare |= bool(m.particles) and fixed and rarest < _RARE
     m.meter.work += count * (1 if codes is None else len(codes)) + 3 * (m.worlds.size + 1000)
@@ -271,30 +260,3 @@ def choice(m: Machine, values: Any, weights: Any = None) -> Any:
             index = sample(m, categorical(m, Categorical.of, range(len(options)), weights))
             return get_item(m, Box(list, options), index)
     return sample(m, categorical(m, Categorical.of, values, weights))
-
-
-def condition(m: Machine, test: Any) -> None:
-    kept = truth(m, test if depth(test) == 0 and test.data.dtype != float else each(m, language.checked_test, test))
-    m.plain_cost += m.worlds.size // 2
-    if m.heed and kept is not True:
-        m.require(kept)
-
-
-def factor(m: Machine, log_weight: Any) -> None:
-    checked = depth(log_weight) == 0 and log_weight.data.dtype != bool
-    m.weigh(numbers(m, log_weight if checked else each(m, language.checked_log_weight, log_weight)))
-
-
-def observe(m: Machine, dist: Any, value: Any) -> None:
-    m.weigh(score(m, dist, value))
-
-
-def observe_all(m: Machine, dist: Any, values: Any) -> None:
-    dist, kind = distribution(m, dist)
-    if type(dist) is Box and issubclass(kind, Scalar) and (total := score_all(m, dist, values)) is not None:
-        return m.weigh(total)
-    (listing,) = {one._to_observe for one in kinds_of(dist)}
-    if listing is not Distribution._to_observe or not is_sequence(values):
-        values = each(m, lambda real: tuple(listing(real)), values)
-    for value in items_of(m, values):
-        observe(m, dist, value)

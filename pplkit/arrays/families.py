@@ -21,7 +21,7 @@ from .arithmetic import numbers
 from .boxes import Box, any_symbolic, columns_in, example, frozen, is_mapping, is_sequence
 from .containers import items_of
 from .machine import Machine
-from .python import each, kinds_of
+from .python import each, kinds_of, truth
 from .worlds import Column, Decline, Symbolic, depth, is_smooth, read
 
 signature = cache(inspect.signature)
@@ -64,7 +64,12 @@ class Part(Distribution):
 
     @cached_property
     def continuous(self) -> bool:
-        return example(formula(self.m, self.dist), self.m.worlds).continuous
+        dist = formula(self.m, self.dist)
+        if type(dist) is not Column or tables_of(dist):
+            return type(dist) is not Column and dist.continuous
+        if (answers := np.unique(truth(self.m, each(self.m, lambda real: real.continuous, dist)))).size > 1:
+            raise Decline("a distribution is continuous in some worlds only")
+        return answers.item()
 
     def score(self, x: Any) -> Any:
         return score(self.m, self.dist, x)
@@ -91,8 +96,9 @@ def construct(m: Machine, kind: Any, args: Any, keywords: dict[str, Any]) -> Any
 def _family(m: Machine, kind: Any, given: dict[str, Any]) -> Box | None:
     if kind is Mixture and is_smooth(columns_in(given.values())):
         given = {name: Box(tuple, items_of(m, value)) for name, value in given.items()}
-        if Column in map(type, given["dists"].items):
-            return None
+        parts = [Part(m, dist) for dist in given["dists"].items]
+        if any(type(part.dist) is Column for part in parts) or len({part.continuous for part in parts}) > 1:
+            return None  # whether it is continuous could differ between worlds
     elif not kind.batched:
         return None
     elif issubclass(kind, Scalar) and any(map(_is_vector, given.values())):
@@ -199,18 +205,3 @@ def _fast_score(m: Machine, dist: Any, kind: Any, value: Any) -> Any:
     if x.dtype == float and (np.isnan(x).any() if scalar else not np.isfinite(x).all()):
         return None
     return dist.score_each(x if x.dtype == bool and kind is Bernoulli else x.astype(float, copy=False))
-
-
-def score_all(m: Machine, family: Any, values: Any) -> Any:
-    """The total score of fixed numbers under a formula, a block at a time; None for anything else."""
-    if not (type(values) in (list, tuple, np.ndarray) or is_sequence(values)) or columns_in([values]):
-        return None
-    data = np.asarray(example(values, m.worlds))
-    if data.ndim != 1 or data.dtype.kind not in "bif" or np.isnan(data).any():
-        return None
-    points, counts = (part[:, None] for part in np.unique(data.astype(float), return_counts=True))
-    m.meter.work += 2 * len(points) * m.worlds.size
-    m.plain_cost += len(data) * m.worlds.size
-    size, score_each = max(1, 50_000 // m.worlds.size), formula(m, family).score_each
-    blocks = (counts[at : at + size] * score_each(points[at : at + size]) for at in range(0, len(points), size))
-    return sum(block.sum(axis=0) for block in blocks)

@@ -26,6 +26,7 @@ from .worlds import EXACT_INTS, NATIVE, NUMPY, Column, Decline, Symbolic
 
 _CHANGERS = {"append", "extend", "insert", "pop", "remove", "reverse", "clear", "update", "setdefault"}
 _PLAIN_HOMES = ("builtins", "collections", "_collections", "enum", "types")  # of descriptors that only read
+_MOST_TERMS = 2_000_000  # of an average, in all worlds together, that are held at once
 
 
 def _member(kind: Any, name: str) -> Any:
@@ -166,11 +167,15 @@ def _all_at_once(m: Machine, value: Any, kind: Any, name: str, args: list[Any], 
 
 def _average(m: Machine, posterior: Any, of_truth: bool, function: Any) -> Any:
     """Call the model's function on each value, and leave the sum to the posterior's own formula."""
-    tables, draws = tables_of(posterior), m.draws
+    tables, draws, size = tables_of(posterior), m.draws, m.worlds.size
     if type(posterior) is Column and not tables:
         return m.cases(posterior, lambda one: _average(m, one, of_truth, function))
     if not tables and not posterior.exact:
         raise Decline("a function is averaged over samples")
+    values = tables.values if tables else posterior.support()
+    if size > max(1, _MOST_TERMS // len(values)):
+        half = partial(_average, m, posterior, of_truth, function)
+        return m.branch(np.arange(size) < size // 2, half, half)
 
     def number_for(value: Any) -> Any:
         term = calls.call(m, function, [value], {})
@@ -182,9 +187,7 @@ def _average(m: Machine, posterior: Any, of_truth: bool, function: Any) -> Any:
     def scores(positions: Any) -> np.ndarray:
         return tables.scores[positions][..., posterior.read(m.worlds)] if tables else fixed[positions, None]
 
-    values = tables.values if tables else posterior.support()
     fixed = np.array([] if tables else list(map(posterior.score, values)))
-    m.meter.reserve(32 * len(values) * m.worlds.size)
     terms = [m.branch(scores(at) > -inf, partial(number_for, x), lambda: 0.0) for at, x in enumerate(values)]
     matrices = numbers(m, Box(list, terms)).T, np.exp(scores(slice(None)))
     if np.isnan(mean := share(*matrices) if of_truth else of_numbers(*matrices, 1)).any():

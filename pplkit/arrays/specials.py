@@ -9,7 +9,7 @@ import numpy as np
 from .. import distributions as d
 from .. import language, memory
 from ..distributions import checks
-from . import calls, chance, containers, families, nesting, prelude, reductions
+from . import calls, chance, containers, evidence, families, nesting, prelude, reductions
 from .arithmetic import unary
 from .boxes import Box, Closure, any_symbolic
 from .machine import Machine
@@ -56,10 +56,10 @@ SPECIAL: dict[Any, Callable[..., Any]] = reductions.FOLDS | {
     language.flip: chance.flip,
     language.sample: chance.hinted_sample,
     language.choice: chance.choice,
-    language.condition: chance.condition,
-    language.factor: chance.factor,
-    language.observe: chance.observe,
-    language.observe_all: lambda m, dist, values: chance.observe_all(m, dist, reductions.as_data(m, values)),
+    language.condition: evidence.condition,
+    language.factor: evidence.factor,
+    language.observe: evidence.observe,
+    language.observe_all: lambda m, dist, values: evidence.observe_all(m, dist, reductions.as_data(m, values)),
     language.repeat: repeat,
     memory.mem: _mem,
     d.softmax: lambda m, utilities, alpha=1: families.categorical(m, d.softmax, utilities, alpha),

@@ -50,7 +50,7 @@ class Extinct(Exception):
 
 
 class Symbolic:
-    """A value of the engine's own. No real Python object ever holds one."""
+    """A value of the engine's own. No real Python object that the model can reach holds one."""
 
     __slots__ = ("born",)
     born: int

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import sys
 from bisect import bisect_left
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
-from math import exp, fsum, inf
+from math import exp, fsum, inf, ulp
 from typing import Any
 
 import numpy as np
@@ -305,6 +304,6 @@ def softmax(utilities: Mapping[Any, float], alpha: float = 1) -> Categorical:
         gains.append(where(utility > -inf, sign * utility, -inf))
     if anywhere((best := highest(gains)) == -inf):
         raise ImpossibleEvidence("softmax: no option is possible. At least one needs a utility above -inf.")
-    rate = clip(abs(alpha), sys.float_info.min, inf)  # above 0, so that -inf stays so
+    rate = clip(abs(alpha), ulp(0.0), inf)  # above 0, so that -inf stays so
     scores = [where(gain == best, 0.0, rate * (gain - best)) for gain in gains]
     return Categorical.from_scores(snapshot(list(utilities)), scores)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ..errors import PPLTypeError
 from ..values import all_numbers, fields, show
-from .formulas import clip, tidied
+from .formulas import clip, tidied, where
 
 
 def require_numbers(values: Sequence[Any]) -> None:
@@ -37,8 +37,9 @@ def moment(values: Sequence[Any], probabilities: np.ndarray, order: int) -> Any:
 
 
 def of_numbers(numbers: np.ndarray, probabilities: np.ndarray, order: int) -> Any:
-    """The same for an array. Both may instead be matrices, with a column for each world."""
-    origin = np.where(abs(numbers[0]) < inf, numbers[0], 0.0)  # makes a point mass come out exactly
+    """The same for the possible values as an array; or for matrices with a column for each world."""
+    first = numbers if numbers.ndim == 1 else np.take_along_axis(numbers, (probabilities > 0).argmax(axis=0)[None], 0)
+    origin = where(abs(first[0]) < inf, first[0], 0.0)  # makes a point mass come out exactly
     with np.errstate(all="ignore"):
         mean = origin + _weighted(probabilities, numbers - origin)
         found = mean if order == 1 else _weighted(probabilities, (numbers - mean) ** 2)
