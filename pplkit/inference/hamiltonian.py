@@ -2,6 +2,9 @@
 
 It works on the noise behind the choices, which has no bounds. Slopes are central differences, and those of several
 chains come from one batch of runs. Discrete choices get Metropolis-Hastings steps in between.
+
+A path magnifies the last digits in which processors differ. So all that steers it is rounded, which leaves the chains
+exact, and lets a seed give the same samples elsewhere.
 """
 
 from __future__ import annotations
@@ -105,7 +108,7 @@ class Team:
         heights[batch.rows] = batch.log_weights - 0.5 * (points[batch.rows] ** 2).sum(axis=1)
         heights = heights.reshape(len(z), -1)
         centre, up, down = heights[:, :1], heights[:, 1 : 1 + len(moving)], heights[:, 1 + len(moving) :]
-        derivatives = np.array([(up - down) / (2 * widths), (2 * centre - up - down) / widths**2])
+        derivatives = np.array([(up - down).round(6) / (2 * widths), (2 * centre - up - down).round(8) / widths**2])
         slope, curvature = np.where(np.isfinite(derivatives), derivatives, 0.0)
 
         def results() -> list[Any]:
@@ -147,7 +150,8 @@ class Team:
                 break
         self.divergences += int(flying.sum())
         log_ratios = np.where(flying | np.isnan(error), -inf, -error)
-        return self._accept(engine, start, state, log_ratios, rng), float(np.exp(log_ratios.clip(max=0)).mean())
+        chance = round(float(np.exp(log_ratios.clip(max=0)).mean()), 3)
+        return self._accept(engine, start, state, log_ratios, rng), chance
 
     def _jump(self, engine: Engine, start: State, rng: np.random.Generator) -> State:
         """Redraw one discrete coordinate or a few, with detours to the rare outcomes; or take a short step."""
@@ -203,9 +207,8 @@ class Team:
             white = np.linalg.solve(self.shape, deviations.T)
             covariance = white @ white.T / count
             doubt = size / (count + size)
-            self.shape = self.shape @ np.linalg.cholesky(
-                (1 - doubt) * covariance + doubt * np.diag(covariance.diagonal() + 0.01)
-            )
+            covariance = (1 - doubt) * covariance + doubt * np.diag(covariance.diagonal() + 0.01)
+            self.shape = self.shape @ np.linalg.cholesky(covariance).round(5)
 
 
 def _run_team(inference: Inference, name: str, earlier: Team | None, chains: int, plan: Plan) -> Team:
