@@ -53,8 +53,11 @@ def joined(batches: Sequence[Batch]) -> Batch:
 class Noise(Protocol):
     """Decides the choices of a batch in place of the generator. See `Distribution.from_noise`."""
 
-    def take(self, address: Hashable, rows: Any, shape: tuple[int, ...], rarest: float | None, continuous: bool) -> Any:
-        """A z for one row, or for each of an array of rows. `rarest` is as in `Distribution.rarest`."""
+    def take(self, address: Hashable, rows: Any, shape: Any, rarest: Any, continuous: bool, dist: Any = None) -> Any:
+        """A z for one row, or for each of an array of rows. `rarest` is as in `Distribution.rarest`.
+
+        Where the rows share one `dist`, or one with an array for each parameter, that is given too.
+        """
 
     def excuses(self, rows: Any) -> bool:
         """Whether these runs are such freaks that an error in them should only drop them."""

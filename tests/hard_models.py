@@ -234,6 +234,61 @@ def groups_differ_by_a_count():
     return differ
 
 
+def log_marginal_of_groups(spread):
+    """Each group is Normal(0, spread)."""
+    return log_marginal(POOLED, np.eye(5).repeat(10, 0), spread)
+
+
+@hard(lambda: first_of_two(log_marginal_of_groups(10), log_marginal_of_groups(0.35)))
+def groups_wide_or_narrow():
+    wide = uniform(0, 1) < 0.5
+    for group in GROUPS:
+        observe_all(Normal(normal(0, 10 if wide else 0.35), 1), group)
+    return wide
+
+
+CLASSES = [[3 + 3 * math.sin(4 * j) + 1.4 * math.sin(7 * i + j) for i in range(20)] for j in range(8)]
+
+
+def spread_of_classes():
+    spreads, means = (np.arange(600) + 0.5) / 30, np.mean(CLASSES, axis=1)
+    fits = [stats.multivariate_normal(cov=100 + (s**2 + 1 / 20) * np.eye(8)).logpdf(means) for s in spreads]
+    return moments(fits - spreads, spreads)
+
+
+@hard(spread_of_classes)
+def hierarchy():
+    centre, spread = normal(0, 10), exponential(1)
+    for mean, scores in zip([normal(centre, spread) for _ in CLASSES], CLASSES, strict=True):
+        observe_all(Normal(mean, 1), scores)
+    return spread
+
+
+@hard(spread_of_classes)
+def hierarchy_by_hand():
+    centre, spread = normal(0, 10), exponential(1)
+    for mean, scores in zip([centre + spread * normal(0, 1) for _ in CLASSES], CLASSES, strict=True):
+        observe_all(Normal(mean, 1), scores)
+    return spread
+
+
+FEW_XS, FEW_YS = [-2, -1, 0, 1, 2], [-1.1, 0.6, 0.9, 2.4, 2.9]
+
+
+def noise_of_few_points():
+    sigmas, design = (np.arange(1500) + 0.5) / 100, np.vander(FEW_XS, 2)
+    fits = [log_marginal(FEW_YS / sigma, design, 100 / sigma) - 5 * math.log(sigma) for sigma in sigmas]
+    return moments(fits - sigmas, sigmas)
+
+
+@hard(noise_of_few_points)
+def few_points():
+    slope, intercept, sigma = normal(0, 100), normal(0, 100), exponential(1)
+    for x, y in zip(FEW_XS, FEW_YS, strict=True):
+        observe(Normal(slope * x + intercept, sigma), y)
+    return sigma
+
+
 DOSES = np.linspace(-2, 2, 20).tolist()
 RESPONSES = [0.58 + 0.54 * dose + 1.4 * math.sin(5 * i) for i, dose in enumerate(DOSES)]
 

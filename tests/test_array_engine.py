@@ -337,7 +337,7 @@ class HeldNoise:
     def __init__(self, held=(), z=None):
         self.held, self.z, self.seen, self.rng = held, z, [], np.random.default_rng(0)
 
-    def take(self, address, rows, shape, rarest, continuous):
+    def take(self, address, rows, shape, rarest, continuous, dist=None):
         self.seen.append(address)
         return self.z[rows] if address in self.held else self.rng.standard_normal(np.shape(rows) + shape)[()]
 

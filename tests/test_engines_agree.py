@@ -106,7 +106,7 @@ class SameNoise:
     def __init__(self, seed, size):
         self.z = np.random.default_rng(seed).standard_normal((5, size))
 
-    def take(self, address, rows, shape, rarest, continuous):
+    def take(self, address, rows, shape, rarest, continuous, dist=None):
         z = self.z[2 : 2 + shape[0], rows].T if shape else self.z[int(rarest is None), rows]
         return z if np.ndim(z) else float(z)
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hard_models import GROUPS, HARD, log_marginal
 from known_models import ENGINES, STANDARD_ERRORS
-from scipy import special, stats
+from scipy import optimize, special, stats
 
 from pplkit import (
     Bernoulli,
@@ -24,10 +24,12 @@ from pplkit import (
     choice,
     condition,
     flip,
+    gamma,
     infer,
     normal,
     observe,
     observe_all,
+    poisson,
     query,
     repeat,
     sample,
@@ -367,7 +369,7 @@ def test_regions_that_hide_nothing_leave_the_samples_from_the_prior_alone():
     assert_close(posterior, Bernoulli(at_zero / (at_zero + above)))
 
 
-def test_regions_too_large_to_temper_are_left_to_filters():
+def test_a_switch_is_held_in_filters_too():
     times = np.arange(1, 31)
     readings = 0.4 * times + np.sin(5 * times)
 
@@ -382,3 +384,129 @@ def test_regions_too_large_to_temper_are_left_to_filters():
     still = np.minimum.outer(times, times) + 0.25 * np.eye(30)
     fits = [stats.multivariate_normal(cov=cov).logpdf(readings) for cov in (still + np.outer(times, times), still)]
     assert_close(infer(model, seed=0), Bernoulli(special.softmax(fits)[0]))
+
+
+def observed_sign():
+    x = normal(0, 1)
+    observe(Normal(x, 1), 0)
+    return x > 0
+
+
+def after_lapses():
+    for _ in range(8):
+        observe(Bernoulli(0.6 if flip() else 0.4), True)
+    return flip(0.003)
+
+
+# Each with its prior chance.
+PICKS = {
+    "binomial": (lambda: binomial(1, 0.5) == 1, 0.5),
+    "one of thirty": (lambda: choice(range(30)) == 7, 1 / 30),
+    "one in a million": (lambda: uniform(0, 1) < 1e-6, 1e-6),
+    "two conditions": (lambda: uniform(0, 1) < 0.5 and poisson(1) > 0, 0.5 * (1 - math.exp(-1))),
+    "a drawn threshold": (lambda: uniform(0, 1) < beta(2, 2), 0.5),
+    "a threshold on a parameter": (observed_sign, 0.5),
+    "a rare flip after many": (after_lapses, 0.003),
+}
+
+
+@pytest.mark.parametrize("name", PICKS)
+def test_a_hypothesis_with_the_same_parameters_and_wider_priors_is_kept(name):
+    pick, prior = PICKS[name]
+    design = np.eye(5).repeat(10, 0)
+
+    def log_odds(scale):
+        data = scale * np.ravel(GROUPS)
+        return special.logit(prior) + log_marginal(data, design, 10) - log_marginal(data, design, 0.05)
+
+    scale = optimize.brentq(log_odds, 0, 2)  # of the data, so that the two are equally likely
+
+    def model():
+        wide = pick()
+        for group in GROUPS:
+            observe_all(Normal(normal(0, 10 if wide else 0.05), 1), [scale * reading for reading in group])
+        return wide
+
+    assert_close(infer(model, seed=0), Bernoulli(0.5))
+
+
+def test_and_so_is_the_rare_end_of_a_scale():
+    def model():
+        power = normal(-4, 1)
+        for group in GROUPS:
+            observe_all(Normal(normal(0.3, 10**power), 1), [reading * 0.8 for reading in group])
+        return power > -1
+
+    powers, data = (np.arange(600) + 0.5) / 50 - 10, 0.8 * np.ravel(GROUPS) - 0.3
+    fits = [log_marginal(data, np.eye(5).repeat(10, 0), 10**power) for power in powers]
+    truth = special.softmax(fits + stats.norm.logpdf(powers, -4, 1))[powers > -1].sum()
+    assert 0.05 < truth < 0.95
+    assert_close(infer(model, seed=0), Bernoulli(truth))
+
+
+def test_a_filter_keeps_a_counted_hypothesis_that_only_late_data_favour():
+    readings = [0.0] * 25 + [1.0] * 26
+
+    def model():
+        high = binomial(1, 0.5)
+        for reading in readings:
+            observe(Normal(normal(high, 0.5), 0.5), reading)
+        return high == 1
+
+    assert_close(infer(model, seed=0), Bernoulli(special.expit(1)))
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_looking_for_hypotheses_does_not_make_a_sound_model_fail(engine):
+    def model():
+        biased = uniform(0, 1) < 0.5
+        observe(Binomial(20, normal(0.5, 0.1) if biased else 0.5), 14)
+        return biased
+
+    weights = np.linspace(0, 1, 2001)
+    ratio = stats.norm.pdf(weights, 0.5, 0.1) @ stats.binom.pmf(14, 20, weights) / 2000 / stats.binom.pmf(14, 20, 0.5)
+    assert_close(infer(model, engine=engine, seed=0), Bernoulli(ratio / (1 + ratio)))
+
+
+def test_a_count_beside_a_sampled_posterior_is_no_reason_to_refuse():
+    earlier = infer(lambda: normal(0, 1), seed=0)
+
+    def model():
+        shift, count = sample(earlier), binomial(3, 0.5)
+        observe(Normal(shift + count, 0.5), 2.0)
+        observe(Normal(normal(0, 10), 0.01), 3.0)
+        return count
+
+    counts = np.arange(4)
+    truth = stats.binom.pmf(counts, 3, 0.5) * stats.norm.pdf(2, counts, 1.25**0.5)
+    assert_close(infer(model, seed=0), dict(enumerate(truth)))
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_prior_that_spans_all_floats_gives_no_warning():
+    readings = [1.2, -0.5, 2.0, 0.3, -1.7, 0.9]
+
+    def model():
+        unknown, variance = binomial(1, 0.5), gamma(0.001, rate=0.001)
+        observe_all(Normal(0, math.sqrt(variance) if unknown else 0.6), readings)
+        return unknown == 1
+
+    logs = np.arange(-8, 12, 0.01)
+    fits = stats.norm.logpdf(readings, 0, np.exp(logs / 2)[:, None]).sum(axis=1)
+    vague = special.logsumexp(fits + stats.gamma.logpdf(np.exp(logs), 0.001, scale=1000) + logs, b=0.01)
+    assert_close(infer(model, seed=0), Bernoulli(special.expit(vague - stats.norm.logpdf(readings, 0, 0.6).sum())))
+
+
+def test_a_stray_points_flip_is_summed_out_with_the_rest():
+    readings = [5 + math.sin(7 * i) for i in range(60)] + [40, -30]
+
+    def model():
+        centre = normal(5, 1)
+        for reading in readings:
+            observe(Normal(centre, 20 if flip(0.1) else 1), reading)
+        return centre
+
+    grid = np.linspace(4, 6, 401)
+    fits = sum(np.log(0.1 * stats.norm.pdf(x, grid, 20) + 0.9 * stats.norm.pdf(x, grid)) for x in readings)
+    posterior, truth = infer(model, seed=0), special.softmax(fits + stats.norm.logpdf(grid, 5)) @ grid
+    assert posterior.mean() == pytest.approx(truth, abs=STANDARD_ERRORS * posterior.mcse)

@@ -117,14 +117,14 @@ def _composed(m: Machine, dist: Any) -> Any:
     return compound(m, dist).compose(draw, m.cases, array)
 
 
-def _noise(m: Machine, shape: tuple[int, ...], rarest: float | None, continuous: bool) -> np.ndarray:
+def _noise(m: Machine, shape: tuple[int, ...], rarest: float | None, continuous: bool, dist: Any = None) -> np.ndarray:
     assert m.noise is not None
     rows, earlier = m.origins(), m.addressed.setdefault(m.path, [])
     if not m.generations:  # after resampling, one row stands for many runs
         if earlier and np.isin(rows, np.concatenate(earlier)).any():  # as when a property that draws is read twice
             raise Decline("two choices of one run would share their noise")
         earlier.append(rows)
-    return m.noise.take(m.path, rows, shape, rarest, continuous)
+    return m.noise.take(m.path, rows, shape, rarest, continuous, dist)
 
 
 def _by_formula(m: Machine, family: Any, kind: Any) -> Any:
@@ -152,7 +152,7 @@ def _by_formula(m: Machine, family: Any, kind: Any) -> Any:
     if m.noise is None:
         data = dist.draw(Sized(m.inference.rng, (m.worlds.size, *shape)))
     else:
-        data = dist.from_noise(_noise(m, shape, dist.rarest(), dist.continuous))
+        data = dist.from_noise(_noise(m, shape, dist.rarest(), dist.continuous, dist))
     m.inference.reliance.continuous |= dist.continuous
     m.meter.work += data.size * (1 if m.noise is None else 1 + dist.noise_cost) + 1000
     return Column(m.worlds, data, None, dist.continuous, bool(shape))

@@ -92,7 +92,9 @@ class Machine:
         """Take in evidence: a log weight for each world, or one for all."""
         high = np.maximum.reduce(scores) if type(scores) is np.ndarray else scores
         if not high < inf:
-            raise ValueError("a weight is not finite")
+            unfit = np.logical_not(np.broadcast_to(scores < inf, self.worlds.size))
+            self.excuse(ValueError("a weight is not finite"), unfit.nonzero()[0])
+            return self.weigh(np.where(unfit, -inf, scores))
         self.plain_cost += self.worlds.size
         if self.heed:
             self.heavy |= high > 0

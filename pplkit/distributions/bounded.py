@@ -63,7 +63,7 @@ class LogNormal(Positive):
         return self._logarithm._log_density(log(x)) - log(x)
 
     def _cdf(self, x: float) -> float:
-        return self._logarithm.cdf(log(x))
+        return self._logarithm._cdf(log(x))
 
     def _quantile(self, q: float) -> float:
         return exp_or_inf(self._logarithm.quantile(q))

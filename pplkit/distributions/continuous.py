@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import copy
 import sys
-from math import atan, exp, inf, nextafter, pi
+from math import inf, nextafter, pi
 from typing import Any
 
 import numpy as np
@@ -42,6 +42,10 @@ class Continuous(Scalar):
         values[upper] = self._for_rows(upper)._upper_quantile(tail[upper])
         values[~upper] = self._for_rows(~upper)._quantile(tail[~upper])
         return self._inside(values)
+
+    def to_noise(self, x: Any) -> Any:
+        """The inverse of `from_noise`. It may lose its digits far into the upper tail."""
+        return special().ndtri(self._cdf(x))
 
     def _for_rows(self, rows: np.ndarray) -> Any:
         twin = copy.copy(self)
@@ -132,6 +136,9 @@ class Normal(Continuous):
     def from_noise(self, z: Any) -> Any:
         return self._mu + self._sigma * z
 
+    def to_noise(self, x: Any) -> Any:
+        return (x - self._mu) / self._sigma
+
     def mean(self) -> float:
         return self._mu
 
@@ -220,7 +227,7 @@ class Cauchy(Continuous):
         return -log(pi * self._scale * (1 + z * z))
 
     def _cdf(self, x: float) -> float:
-        return 0.5 + atan((x - self._loc) / self._scale) / pi
+        return 0.5 + np.arctan((x - self._loc) / self._scale) / pi
 
     def _quantile(self, q: float) -> float:
         return self._loc + self._scale * _open_ended(q, -np.cos(pi * q) / (np.sin(pi * q) + TINY))
@@ -256,8 +263,8 @@ class Laplace(Continuous):
         return -abs(x - self._loc) / self._scale - log(2 * self._scale)
 
     def _cdf(self, x: float) -> float:
-        tail = exp(-abs(x - self._loc) / self._scale) / 2
-        return tail if x < self._loc else 1 - tail
+        tail = np.exp(-abs(x - self._loc) / self._scale) / 2
+        return where(x < self._loc, tail, 1 - tail)
 
     def _quantile(self, q: float) -> float:
         return self._loc + self._scale * where(q < 0.5, log(2 * q), -log(2 - 2 * q))

@@ -148,6 +148,11 @@ class Dirichlet(Vector):
         vanishing = (special().log_ndtr(z) + lgamma(alphas + 1)) / alphas  # the log quantile, near 0
         return _shares(np.where(gammas > 1e-100, np.log(gammas), vanishing))
 
+    def gammas(self) -> list[Gamma]:
+        """What `from_noise` reads each entry of z as, before it scales them to sum to 1."""
+        shapes: list[Any] = [checks.PerWorld(alpha) if alpha.ndim else alpha for alpha in self._alphas.T]
+        return [Gamma(shape, rate=1) for shape in shapes]
+
     def nudge(self, value: np.ndarray, scale: float, rng: np.random.Generator) -> np.ndarray:
         return _shifted(value, scale * rng.standard_normal(), rng)
 

@@ -12,8 +12,8 @@ from ..posterior import Posterior
 from ..values import freeze
 from .driver import Inference, derived_seed
 from .enumeration import Infeasible, enumeration
+from .hypotheses import careful_answer
 from .search import WORTH, Search
-from .strata import careful_answer
 
 _USELESS = 10  # effective samples
 _SECOND_OPINIONS = 2

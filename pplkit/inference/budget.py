@@ -1,4 +1,4 @@
-"""Budgets count runs and steps rather than seconds, so that a seed gives the same answer on any machine."""
+"""Budgets count runs and steps rather than seconds, so that a seed gives the same answer at any speed."""
 
 from __future__ import annotations
 

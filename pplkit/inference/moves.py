@@ -6,6 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from .bells import Bell, crossed_bells
+
+_REFIT = 8  # moves from one fit of the bells to the next
 _AIM = 0.3  # the acceptance rate to tune each step toward
 
 
@@ -16,6 +19,8 @@ class Moves:
         self.rng, self.islands = rng, islands
         self.steps = np.array([1.0, 0.7, 0.2, 0.2])
         self.reach = np.array([4.0, 1.0, 1.0, 1.0])
+        self.bells: list[Bell] = []
+        self.age = 0  # of the bells, in moves
 
     def propose(self, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """New points, and for each the log of how much likelier the way back is than the way there."""
@@ -36,19 +41,13 @@ class Moves:
         self.steps = (self.steps * np.exp(2 * (rates - _AIM))).clip(1e-3, 1)
 
     def _within_a_bell(self, z: np.ndarray, rows: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
-        """A step that keeps a fitted Gaussian as it is. At its longest, it is a fresh draw from that Gaussian."""
-        proposed, log_ratios = np.empty((len(rows), z.shape[1])), np.empty(len(rows))
-        half = len(z) // 2
-        for own, others in ((rows < half, z[half:]), (rows >= half, z[:half])):  # no particle shapes its own proposal
-            centre, spreads = others.mean(axis=0), others.std(axis=0) + 1e-300
-            standard = (others - centre) / spreads
-            variances, axes = np.linalg.eigh(standard.T @ standard / len(others))
-            widths = 1.05 * np.sqrt(variances.clip(1e-14 if len(others) > 20 * z.shape[1] else 0.05))
-            old = (z[rows[own]] - centre) / spreads @ axes / widths
-            new = (1 - step**2) ** 0.5 * old + step * self.rng.standard_normal(old.shape)
-            proposed[own] = new * widths @ axes.T * spreads + centre
-            log_ratios[own] = 0.5 * (new**2 - old**2).sum(axis=1)
-        return proposed, log_ratios
+        if self.age % _REFIT == 0 or len(self.bells[0].centre) != z.shape[1]:
+            self.bells = crossed_bells(z)
+        self.age += 1
+        halves = rows[rows < len(z) // 2], rows[rows >= len(z) // 2]
+        steps = [bell.step(z[own], step, self.rng) for own, bell in zip(halves, self.bells, strict=True)]
+        proposed, there, back = map(np.concatenate, zip(*steps, strict=True))
+        return proposed, back - there
 
     def _differences(self, z: np.ndarray, rows: np.ndarray, scale: float) -> np.ndarray:
         """Between two others of the same island. Taken whole, one can carry a particle to another mode."""

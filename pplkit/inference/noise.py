@@ -16,7 +16,8 @@ from ..distributions.formulas import normal_cdf, special
 
 _DETOURS = 1.2  # among the continuous choices of an average run
 _DEEPEST_TAIL = 1e-10  # for a choice that does not say how rare its outcomes are
-_FREAKISH = 4.2  # standard deviations
+FREAKISH = 4.2  # standard deviations
+HOPELESS = 1e100  # log weights below minus this count as equal, lest their squares overflow
 _MOST_COLUMNS = 2000
 BOLD_RATE, BOLD_CHOICES = 0.95, 12  # for runs that try several rare outcomes together
 COMMON = 0.2  # a table with no outcome rarer than this needs no detours
@@ -60,6 +61,7 @@ class Coordinates:
         self.columns: list[np.ndarray] = []
         self.detours: list[Detour] = []
         self.continuous: list[bool] = []
+        self.is_table: list[bool] = []
         self.places: dict[tuple[Hashable, tuple[int, ...]], int] = {}
         self.tables, self.rarest = 0, 1.0  # choices among listed outcomes, and the least probability of any
         self.use(np.empty((size, 0)))
@@ -73,9 +75,10 @@ class Coordinates:
     def matrix(self) -> np.ndarray:
         return np.array(self.columns).T.reshape(self.size, len(self.columns))
 
-    def of_rows(self, rows: np.ndarray) -> Coordinates:
+    def of_rows(self, rows: np.ndarray, kind: type[Coordinates] | None = None) -> Coordinates:
         """A copy of some rows, which leaves these and their generator as they are."""
-        twin = Coordinates(np.random.default_rng(0), 0, None)
+        twin = (kind or Coordinates)(np.random.default_rng(0), 0, None)
+        twin.is_table = list(self.is_table)
         twin.places, twin.detours, twin.continuous = dict(self.places), list(self.detours), list(self.continuous)
         twin.use(self.matrix()[rows])
         return twin
@@ -87,6 +90,7 @@ class Coordinates:
         numbers = {old: new for new, old in enumerate(kept)}
         self.places = {place: numbers[start] for place, start in self.places.items() if start in numbers}
         self.detours, self.continuous = [self.detours[old] for old in kept], [self.continuous[old] for old in kept]
+        self.is_table = [self.is_table[old] for old in kept]
         self.use(self.matrix()[:, kept])
 
     def continuous_addresses(self) -> list[Hashable]:
@@ -97,7 +101,7 @@ class Coordinates:
     def discrete_per_run(self) -> float:
         return sum(np.size(rows) for column, rows in self._reads if not self.continuous[column]) / self.size
 
-    def take(self, address: Hashable, rows: Any, shape: tuple[int, ...], rarest: float | None, continuous: bool) -> Any:
+    def take(self, address: Hashable, rows: Any, shape: Any, rarest: Any, continuous: bool, dist: Any = None) -> Any:
         start = self.places.get((address, shape))
         if start is None and len(self.columns) >= _MOST_COLUMNS:  # the rest of a very long run is left to chance
             return self.rng.standard_normal(np.shape(rows) + shape if shape or type(rows) is not int else None)
@@ -105,6 +109,7 @@ class Coordinates:
             start = self.places[address, shape] = len(self.columns)
             for _ in range(prod(shape)):
                 self.continuous.append(continuous)
+                self.is_table.append(rarest is not None)
                 self.detours.append(self._detour(rarest))
                 self.columns.append(self._draw(self.detours[-1]))
         if shape:
@@ -120,7 +125,7 @@ class Coordinates:
             if type(rows) is int and readers != rows:
                 break
             farthest[readers] = np.maximum(farthest[readers], abs(self.columns[column][readers]))
-        return bool(np.all(farthest[rows] > _FREAKISH))
+        return bool(np.all(farthest[rows] > FREAKISH))
 
     def log_ratios(self, matrix: np.ndarray) -> np.ndarray:
         """How many times likelier each whole row is with detours than without."""

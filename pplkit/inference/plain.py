@@ -43,7 +43,8 @@ class Noisy(Addressed):
         return self.from_noise(dist, self.address(sys._getframe(3)))
 
     def from_noise(self, dist: Distribution, address: int) -> Any:
-        return dist.from_noise(self.noise.take(address, self.row, dist.noise_shape, dist.rarest(), dist.continuous))
+        z = self.noise.take(address, self.row, dist.noise_shape, dist.rarest(), dist.continuous, dist)
+        return dist.from_noise(z)
 
 
 class Particle(Replay):

@@ -15,13 +15,15 @@ from ..distributions.formulas import log_sum
 from ..errors import OutOfBudget
 from ..estimates import of_chains, worth_of_groups
 from ..posterior import Posterior
+from .bands import Banded, bands_of
 from .driver import Inference
 from .importance import Population
 from .metropolis import Sampler, new_chain
 from .noise import Coordinates
 from .particles import several_filters
 from .regions import Confined
-from .tempering import ISLANDS, MOST_COORDINATES, Spent, Tempering
+from .swarm import ISLANDS, MOST_COORDINATES, Spent
+from .tempering import Tempering
 
 WORTH = 1000  # independent draws
 SMOOTH, CHEAP = 5000, 15_000  # what to aim for instead, if it takes no more than so many steps
@@ -31,6 +33,7 @@ CHAINS = 8  # enough that they seldom all start in the same one of several modes
 AGREEMENT = 1.02  # R-hat
 _FILTERS, _MOST_PARTICLES = ISLANDS, 250_000
 _NEGLIGIBLE = 15  # how far below its rival's a log evidence must be, for any answer to do
+_SLIGHT = 8  # and for a drift in it to be harmless
 BEYOND_HOPE = 200  # in log evidence: more than vague priors can cost part of the way through tempering
 MANY_TABLES = 5  # discrete choices in a model
 MANY_ROUNDS = 5  # choices that come after evidence
@@ -41,11 +44,13 @@ class Search:
 
     rival = -inf  # the log evidence of the best other hypothesis. The farther below it, the less care this one needs.
     share = 1.0  # of the usual budgets
+    among = 1  # how many hypotheses are searched, at every depth together
 
     def __init__(self, inference: Inference, engine: Engine, wanted: int, effort: int = 1) -> None:
         """`effort` multiplies the number of particles to start with, which sharpens the evidence."""
         self.inference, self.engine, self.wanted, self.effort = inference, engine, wanted, effort
         self.confined = isinstance(engine, Confined)  # to a region, which rules out sums, filters and chains
+        self.bands = bands_of(engine)
         self.aims_higher = inference.parent is None  # for a smooth picture, where that is cheap
         self.ess, self.rhat = 0.0, 1.0  # of the latest attempt
         self.floor = -inf  # the log evidence that scouts found in rare runs, which an answer must account for
@@ -89,7 +94,7 @@ class Search:
         if answer is None and not summed and choices <= MOST_COORDINATES:
             with suppress(Spent, TooFarOut):
                 answer = self._by_tempering(self.engine, choices)
-        if answer is None and (reuses or inference.pins or self.confined):  # chains give no evidence
+        if answer is None and (reuses or inference.pins or self.confined or self.bands):  # chains give no evidence
             raise self.failure()
         return self._by_chains() if answer is None else answer
 
@@ -99,13 +104,16 @@ class Search:
         inference, tables = self.inference, self.scouts.noise.tables
         if inference.arrays is None or self.engine.name != "array" or inference.runs_left() < 2000:
             return None
+        if any(band.of_table for band in self.bands.values()):  # a sum would take in the other bands too
+            return None
 
         def cost(engine: Engine, size: int) -> float:
             before = inference.steps
             engine.run(size, Coordinates(inference.rng, size, None))
             return inference.steps - before
 
-        summing = inference.arrays.summing()
+        summing: Engine = inference.arrays.summing()
+        summing = Banded(inference, summing, self.bands) if self.bands else summing
         with suppress(Decline):
             cost(summing, 4)  # a cheap way to be declined
             return summing if cost(summing, 500) < tables * cost(self.engine, 500) else None
@@ -175,6 +183,9 @@ class Search:
             tempering.anneal(min(self.rival - _NEGLIGIBLE, 0) - BEYOND_HOPE)
             if tempering.heat < 1:
                 return tempering.collect(1)
+            if log_sum(tempering.log_evidence) > self.rival - _SLIGHT and not tempering.burn_in():
+                self.ess = 0.0
+                raise self.failure()
             rounds, before = ceil(1.5 * self.wanted / (ISLANDS * each)) + 1, 0.0
             while not self.trusts(posterior := tempering.collect(rounds)):
                 if self.ess <= 1.3 * before or len(tempering.kept) > 100 * self.wanted:  # it takes more particles

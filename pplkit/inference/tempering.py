@@ -10,31 +10,24 @@ from typing import Any
 
 import numpy as np
 
-from ..batches import Batch, Engine, resample
-from ..distributions.base import FARTHEST_NOISE
+from ..batches import Engine, resample
 from ..distributions.formulas import log_sum
 from ..estimates import worth
 from ..posterior import Posterior
 from .driver import Inference
-from .moves import Moves
 from .noise import Coordinates
 from .regions import Confined
+from .settling import drifted, memory
+from .swarm import ISLANDS, Spent, Swarm
 
-ISLANDS = 20
-MOST_COORDINATES = 400
-
-
-class Spent(Exception):
-    """The budget ended, or the model has too many choices."""
+_PATIENCE = 8  # turns of settling, for particles that may be in separate modes
+_MIXED = 0.25  # the most that particles may remember
 
 
-class Tempering:
+class Tempering(Swarm):
     def __init__(self, inference: Inference, engine: Engine, each: int, choices: float, *, bold: bool) -> None:
-        self.inference, self.engine, self.each = inference, engine, each
-        self.noise = Coordinates(inference.rng, ISLANDS * each, choices, bold=bold)
-        self.moves = Moves(inference.rng, ISLANDS)
-        self.heat = 0.0  # the power to which the evidence is raised
-        self.values: list[Any] | None = None  # each particle's result, once it matters
+        super().__init__(inference, engine, Coordinates(inference.rng, ISLANDS * each, choices, bold=bold))
+        self.each = each
         self.kept: list[Any] = []
         self._start()
 
@@ -47,7 +40,7 @@ class Tempering:
             if self.inference.spent() > before + (0.3 if survivors else 0.1):
                 break
             count = self.inference.next_size(self.engine, tried, survivors, size) if tried else size
-            batch = self._evaluate(np.empty((min(count, 2_000_000 // (1 + len(self.noise.columns))), 0)))
+            batch = self.evaluate(np.empty((min(count, 2_000_000 // (1 + len(self.noise.columns))), 0)))
             found.append(self.noise.matrix()[batch.rows])
             fits.append(batch.log_weights)
             tried += self.noise.size
@@ -56,27 +49,18 @@ class Tempering:
         self.noise.choices = None  # later coordinates come from the prior, so that they leave the evidence alone
         usable = min(survivors // ISLANDS, self.each)
         rows = (np.arange(ISLANDS)[:, None] * usable + np.arange(self.each) % usable).ravel()
-        self.z, self.fit = np.concatenate([self._padded(part) for part in found])[rows], np.concatenate(fits)[rows]
+        z = np.concatenate([self._padded(part) for part in found])[rows]
         if isinstance(self.engine, Confined):  # runs outside it have made coordinates that would only slow the moves
-            self.noise.forget_unread(self._evaluate(self.z).rows)
-            self.z = self.noise.matrix()
-        self.detour = self.noise.log_ratios(self.z)
+            self.noise.forget_unread(self.evaluate(z).rows)
+            z = self.noise.matrix()
+        self.place(z, np.concatenate(fits)[rows])
         self.log_evidence = np.full(ISLANDS, log(survivors / tried))
         if usable < self.each:
-            self._settle()
+            self.settle()
 
     def _padded(self, matrix: np.ndarray) -> np.ndarray:
         self.noise.use(matrix)
         return self.noise.matrix()
-
-    def _evaluate(self, z: np.ndarray) -> Batch:
-        if self.inference.spent() >= 1 + self.heat or len(z) > self.inference.runs_left():
-            raise Spent
-        self.noise.use(z)
-        batch = self.engine.run(len(z), self.noise)
-        if len(self.noise.columns) > MOST_COORDINATES:
-            raise Spent
-        return batch
 
     def anneal(self, least_evidence: float) -> None:
         """From the prior with its detours, to the posterior, unless the log evidence is sure to end too low."""
@@ -86,56 +70,40 @@ class Tempering:
             self.heat = 1.0 if step == 1 - self.heat else self.heat + step
             self.log_evidence += [log_sum(step * row) - log(self.each) for row in gains]
             rows = np.concatenate([resample(step * row, self.each, self.inference.rng) for row in gains])
-            rows += np.arange(ISLANDS).repeat(self.each) * self.each
-            self.z, self.fit, self.detour = self.z[rows], self.fit[rows], self.detour[rows]
-            self._settle()
-        self.values = self.inference.tallying_afresh(lambda: self._evaluate(self.z)).results(np.arange(len(self.z)))
+            self.keep(rows + np.arange(ISLANDS).repeat(self.each) * self.each)
+            self.settle()
 
-    def _settle(self) -> None:
-        """Move the particles until they have mostly forgotten where they were, or forget no further."""
-        before, memories = np.column_stack([self.z, self.fit]), [1.0] * 4
-        for _ in range(min(12 + self.z.shape[1] // 3, 60) if self.z.shape[1] else 0):
-            self._move()
-            now = np.column_stack([self.z[:, : before.shape[1] - 1], self.fit])
-            spreads = now.var(axis=0) + before.var(axis=0)
-            likeness = 1 - (now - before).var(axis=0)[spreads > 1e-18] / spreads[spreads > 1e-18]
-            memories.append(float(np.mean(likeness.clip(0) ** 4) ** 0.25) if len(likeness) else 0.0)
-            stalled = len(memories) > 10 and memories[-5] - memories[-1] < 0.01
-            if memories[-1] < (0.05 if len(memories) < 8 else 0.4) or stalled:
+    def burn_in(self) -> bool:
+        """Move on until the particles no longer drift, and say whether the budget allowed that.
+
+        All islands can lag alike, so their agreement is no proof.
+        """
+        least = 2 + 3 * self.bends()  # the tails of a curved posterior fill too slowly for a drift to show
+        while True:
+            before = self.state()
+            for turn in range(1, max(least, _PATIENCE) + 1):
+                self.settle()
+                now = self.state()[:, : before.shape[1]]
+                if (mixed := memory(before, now) < _MIXED) and turn >= least:
+                    break
+            if not drifted(before, now):
                 break
-
-    def _move(self) -> None:
-        proposed, log_ratios = self.moves.propose(self.z)
-        if abs(proposed).max() > FARTHEST_NOISE:  # a stray leap must not pass for a posterior that is out of reach
-            strays = ((abs(proposed) > FARTHEST_NOISE) & (abs(self.z).max(axis=0) < 25)).any(axis=1)
-            proposed[strays], log_ratios[strays] = self.z[strays], -np.inf
-        batch = self._evaluate(proposed)
-        if len(self.noise.columns) > self.z.shape[1]:  # a choice that no particle had made before
-            proposed = self.noise.matrix()
-            self.z = np.hstack([self.z, proposed[:, self.z.shape[1] :]])
-        rows, detour = batch.rows, self.noise.log_ratios(proposed[batch.rows])
-        gain = self.heat * (batch.log_weights - self.fit[rows]) + (1 - self.heat) * (detour - self.detour[rows])
-        gain += (log_ratios + 0.5 * (self.z**2 - proposed**2).sum(axis=1))[rows]
-        won = (-self.inference.rng.standard_exponential(len(rows)) < gain).nonzero()[0]
-        accepted = np.zeros(len(self.z), bool)
-        accepted[rows[won]] = True
-        self.moves.learn(self.z, proposed, accepted)
-        self.z[accepted], self.fit[accepted], self.detour[accepted] = (
-            proposed[accepted],
-            batch.log_weights[won],
-            detour[won],
-        )
-        self.inference.steps += self.z.size / 10
-        if self.values is not None:
-            for row, value in zip(rows[won].tolist(), batch.results(won), strict=True):
-                self.values[row] = value
+            if self.inference.spent() > 0.8:
+                return False
+            least = 2 * turn
+        if mixed:  # so it no longer matters how each island got here
+            self.log_evidence = min([self.log_evidence, *self.bridges()], key=np.var)
+        return True
 
     def collect(self, rounds: int) -> Posterior:
         """Keep the particles' results so many more times, moving them in between."""
         for _ in range(rounds):
-            if self.kept:
-                self._settle()
-            self.kept += self.values or []
+            if self.values is None:
+                batch = self.inference.tallying_afresh(lambda: self.evaluate(self.z))
+                self.values = batch.results(np.arange(len(self.z)))
+            else:
+                self.settle()
+            self.kept += self.values
         islands = np.arange(len(self.kept)) // self.each % ISLANDS
         facts = {"sampled": True, "lineages": [islands], "log_evidence": log_sum(self.log_evidence) - log(ISLANDS)}
         return self.inference.posterior(self.kept, self.log_evidence[islands], "smc", self.engine.name, **facts)
