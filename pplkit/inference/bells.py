@@ -90,9 +90,8 @@ def _pivots_of(points: np.ndarray) -> list[int]:
     """Add them one by one, for as long as each makes the bell fit more tightly than chance would."""
     bell = Bell(points, [])
     standard, volume = bell.standardised(points)
-    while (
-        len(bell.pivots) < min(_MOST_PIVOTS, points.shape[1] - 1) and (pivot := _suspect(points, standard, bell)) >= 0
-    ):
+    most = min(_MOST_PIVOTS, points.shape[1] - 1)
+    while len(bell.pivots) < most and (pivot := _suspect(points, standard, bell)) >= 0:
         bent = Bell(points, [*bell.pivots, pivot])
         standard, smaller = bent.standardised(points)
         if np.mean(volume - smaller) < _WORTH_BENDING + (bent.bends.size - bell.bends.size) / len(points):
@@ -119,9 +118,8 @@ def crossed_bells(points: np.ndarray) -> list[Bell]:
     grain = np.ldexp(1.0, np.frexp(points.std(axis=0))[1] - _BITS)
     points = (points / grain).round() * grain
     pivots = _pivots_of(points[:: 1 + len(points) // _ENOUGH])
-    return [
-        Bell(half[:: 1 + len(half) // (_ENOUGH + 50 * points.shape[1])], pivots) for half in np.split(points, 2)[::-1]
-    ]
+    stride = 1 + len(points) // 2 // (_ENOUGH + 50 * points.shape[1])
+    return [Bell(half[::stride], pivots) for half in np.split(points, 2)[::-1]]
 
 
 def _terms(head: np.ndarray) -> np.ndarray:

@@ -47,17 +47,17 @@ class Centred:
 
     def _paired(self, column: int, rows: Any, dist: Any, z: Any) -> Any:
         cast: Any = float if type(rows) is int else np.asarray
-        bend = 2 if type(dist) is Beta else isinstance(dist, Positive)  # how many of its ends are bounded
+        ends = 2 if type(dist) is Beta else isinstance(dist, Positive)  # of its support that are finite
         if self.given:
             value = self.values[column][rows]
-            x = cast(special().expit(value) if bend == 2 else np.exp(value) if bend else value)
+            x = cast(special().expit(value) if ends == 2 else np.exp(value) if ends else value)
             z = dist.to_noise(x)
         else:
             x = dist.from_noise(cast(z))
-            value = special().logit(x) if bend == 2 else np.log(x) if bend else x
-        log_stretch = np.log(x) + np.log1p(-x) if bend == 2 else bend * value
+            value = special().logit(x) if ends == 2 else np.log(x) if ends else x
+        log_stretch = np.log(x) + np.log1p(-x) if ends == 2 else ends * value
         sound = abs(z) < (_FARTHEST_NORMAL if type(dist) is Normal else _FARTHEST_NOISE)
-        sound &= bend * abs(value) < 2 * _FARTHEST_LOG
+        sound &= ends * abs(value) < 2 * _FARTHEST_LOG
         if self.given:
             z = cast(np.where(sound, z, 0.0))
         self.values[column][rows], self.noise.columns[column][rows], self.unread[column][rows] = value, z, False

@@ -23,7 +23,7 @@ MOST_OUTCOMES = 12  # of one choice
 _FEW = 5  # more switches alike than this explain the data point by point, and are no hypotheses
 _STANDS_OUT = 10  # times the effect of all the rest
 _SLIGHT = 20  # an effect on the log weight
-_LUCK = 2  # in logs
+_LUCK = 2  # in logs: how much rarer a good fit must be in one band, for a costly split
 _RUNS = {"array": 40, "plain": 10}  # in which every choice is tried
 _WITNESSES = 4  # runs in which a switch's steps are looked for
 _MOST_TRIED = {"array": 300, "plain": 40}  # choices
@@ -46,7 +46,7 @@ class Repeats(Coordinates):
         return np.full(self.size, self.rng.standard_normal())
 
 
-def differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+def _differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Whether log weights differ by more than rounding."""
     return ~np.isclose(first, second, rtol=1e-13, atol=1e-13)
 
@@ -101,7 +101,7 @@ class Finder:
         z = self.runs[runs, columns]
         far = np.broadcast_to(np.resize(_FAR, len(runs)), z.shape)
         usual, nudged, moved = self._fits(runs, columns, np.array([z, z + _NUDGE, far]))
-        smooth, jumps = differ(usual, nudged).any(axis=1), differ(usual, moved)
+        smooth, jumps = _differ(usual, nudged).any(axis=1), _differ(usual, moved)
         self.dimensions = int((smooth | jumps.any(axis=1)).sum()) + len(self.noise.columns) - len(places)
         effects = _distance(usual, moved).sum(axis=1) / jumps.sum(axis=1).clip(1)
         stepwise, tables = np.array(jumps.any(axis=1) & ~smooth), np.array(self.noise.is_table)[columns.ravel()]
@@ -127,7 +127,7 @@ class Finder:
         for _ in range(1 + _ROUNDS):
             fits = self._fits(runs[:, None, None], column, points)
             below, above = fits[..., :-1], fits[..., 1:]
-            shared = differ(below, above).sum(axis=0) >= min(2, len(runs))
+            shared = _differ(below, above).sum(axis=0) >= min(2, len(runs))
             steps = np.column_stack([points[:, :-1][shared], points[:, 1:][shared]])
             tails = normal_cdf(-abs(steps).min(axis=1))
             order = np.argsort(-tails, kind="stable")
