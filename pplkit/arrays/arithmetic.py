@@ -104,7 +104,7 @@ def _fast(m: Machine, operator: Any, a: Any, b: Any) -> Column | None:
     if operator is op.mul and abs(np.multiply(x, y, dtype=float)).max() >= EXACT_INTS:
         return None
     data = operator(np.asarray(x, np.int64), y)
-    return Column(m.worlds, data) if kind == np.bool_ or abs(data).max() < EXACT_INTS else None
+    return Column(m.worlds, data) if kind == np.bool_ or np.maximum.reduce(abs(data)) < EXACT_INTS else None
 
 
 def _as_floats(m: Machine, value: Any, operator: Any, other: Any) -> Any:

@@ -23,6 +23,8 @@ def call(m: Machine, function: Any, args: list[Any], keywords: dict[str, Any]) -
     kind = type(function)
     if kind is Closure:
         return invoke(m, function, args, keywords)
+    if kind is FunctionType and function in m.engine.closures:
+        return invoke(m, m.engine.closures[function], args, keywords)
     if kind in (FunctionType, BuiltinMethodType, type) and (special := m.engine.special.get(function)):
         return special(m, *args, **keywords)
     if kind is Box and type(function.kind) is FunctionType:

@@ -13,7 +13,7 @@ from ..distributions.independent import Independent
 from ..distributions.process_base import Process
 from ..posterior import Posterior
 from .arithmetic import mathematical
-from .boxes import Box, Closure, columns_in, inside, is_sequence
+from .boxes import Box, Closure, columns_in, inside, is_box, is_sequence
 from .containers import get_item
 from .decks import as_deck
 from .families import Part, as_column, categorical, compound, construct, distribution, formula, tables_of
@@ -42,7 +42,8 @@ class Sized:
 def flip(m: Machine, p: Any = 0.5) -> Any:
     if type(p) is float:
         return _by_formula(m, language.coin(p), Bernoulli)
-    return sample(m, construct(m, Bernoulli, [p], {}))
+    coin = construct(m, Bernoulli, [p], {})
+    return _by_formula(m, coin, Bernoulli) if is_box(coin, Bernoulli) else sample(m, coin)
 
 
 def sample(m: Machine, dist: Any) -> Any:
@@ -219,10 +220,10 @@ def _branch_out(m: Machine, scores: np.ndarray, which: np.ndarray | None = None)
 
     `scores` is one row for all worlds, a row for each, or a row for each number in `which`.
     """
-    if scores.ndim == 1:
-        m.make_room(size := m.worlds.size * len(scores))
-        rows, positions = (_grid if size < 1000 else _grid.__wrapped__)(m.worlds.size, len(scores))
-        m.multiply(rows, scores[positions])
+    if scores.ndim == 1 or (which is None and np.minimum.reduce(scores, None) > -inf):
+        m.make_room(size := m.worlds.size * scores.shape[-1])
+        rows, positions = (_grid if size < 1000 else _grid.__wrapped__)(m.worlds.size, scores.shape[-1])
+        m.multiply(rows, scores[positions] if scores.ndim == 1 else scores.ravel())
     else:
         possible = scores > -inf if which is None else (scores > -inf)[which]
         m.make_room(int(np.count_nonzero(possible)))

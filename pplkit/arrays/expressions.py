@@ -181,6 +181,8 @@ def harmless(nodes: list[ast.expr]) -> Callable[[Machine, Frame], bool]:
     if not simple or not all(re.fullmatch(r"flip\((0\.\d+)?\)", ast.unparse(call)) for call in flips):
         return lambda m, frame: False
     names = {part.id for part in parts if isinstance(part, ast.Name) and all(part is not call.func for call in flips)}
+    if not flips and not names:
+        return lambda m, frame: True
 
     def check(m: Machine, frame: Frame) -> bool:
         if flips and (m.inference.pins or (m.exact and m.worlds.size > _MANY_WORLDS)):

@@ -25,6 +25,7 @@ from .python import each, kinds_of, truth
 from .worlds import Column, Decline, Symbolic, depth, is_smooth, read
 
 signature = cache(inspect.signature)
+_names = cache(lambda kind: tuple(signature(kind).parameters))
 
 
 class Tables:
@@ -81,10 +82,16 @@ def tables_of(value: Any) -> Any:
 
 def construct(m: Machine, kind: Any, args: Any, keywords: dict[str, Any]) -> Any:
     """A box of parameters where arrays can stand for them; else the real distribution of each world."""
+    names = _names(kind)
+    if (simple := not keywords and len(args) == len(names)) and kind.batched and issubclass(kind, Scalar):
+        varying = [checks.PerWorld(x.read(m.worlds)) if depth(x) == 0 else x for x in args]
+        if (forms := set(map(type, varying))) <= {checks.PerWorld, float} and checks.PerWorld in forms:
+            try:  # the commonest case of `_family`, at half the cost
+                return Box(kind, dict(zip(names, args, strict=True)), (m.worlds, kind(*varying)))
+            except (PPLError, ValueError):
+                pass
     if kind.batched and not any_symbolic([*args, *keywords.values()]):
         return kind(*args, **keywords)
-    names = signature(kind).parameters
-    simple = not keywords and len(args) == len(names)
     given = dict(zip(names, args, strict=True)) if simple else signature(kind).bind(*args, **keywords).arguments
     if kind is Categorical:
         return categorical(m, kind, *given.values())
@@ -170,6 +177,8 @@ def as_column(m: Machine, joint: Categorical, *, smooth: bool) -> Any:
 
 def distribution(m: Machine, value: Any) -> tuple[Any, Any]:
     """The value as a distribution; and its class, or Column."""
+    if type(value) is Box and getattr(value.kind, "batched", False) is True and issubclass(value.kind, Scalar):
+        return value, value.kind
     if not isinstance(value, Distribution) and not all(issubclass(kind, Distribution) for kind in kinds_of(value)):
         value = each(m, as_distribution, value)
     return value, value.kind if type(value) is Box else type(value)

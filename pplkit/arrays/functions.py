@@ -13,6 +13,8 @@ from .machine import FEW, Machine, Thunk
 from .python import certain
 from .worlds import Column, Decline, Extinct, Worlds, clock, group
 
+_CROWD = 24  # worlds past which a call is worked out once for each case
+
 Step = Callable[[Machine, Frame], Any]  # a compiled expression or statement
 
 
@@ -71,7 +73,7 @@ def run(m: Machine, function: Closure, args: list[Any], keywords: dict[str, Any]
     frame.base, frame.journal, frame.merge_at = m.worlds, len(m.journals) - 1, max(FEW, 1.5 * m.worlds.size)
     code.body(m, frame)
     if m.exact:
-        if m.worlds.size > max(frame.base.size, FEW // 4):
+        if m.worlds.size > max(frame.base.size, FEW):
             m.merge(frame, (RESULT,))
         if changes := m.undo():
             m.redo(changes)
@@ -88,8 +90,9 @@ class Aside(NamedTuple):
 
 def aside(m: Machine, rows: np.ndarray, work: Thunk, **settings: Any) -> Aside:
     """Set the current worlds aside, to work on some of them, one for each case, with other settings."""
-    base, reach = Worlds(m.worlds, rows), m.log_reach + (log_sum(m.weights()) if m.exact else 0.0)
-    settings |= {"worlds": base, "weight": 0.0, "log_reach": reach, "fresh_evidence": m.fresh_evidence}
+    may_be_cut = m.exact and not m.nested_since and "nested_since" not in settings
+    base, reach = Worlds(m.worlds, rows), m.log_reach + (log_sum(m.weights()) if may_be_cut else 0.0)
+    settings |= {"worlds": base, "unalike": base, "weight": 0.0, "log_reach": reach, "fresh_evidence": m.fresh_evidence}
     usual = {name: getattr(m, name) for name in settings}
     m.journals.append((next(clock), {}))
     try:
@@ -102,7 +105,8 @@ def aside(m: Machine, rows: np.ndarray, work: Thunk, **settings: Any) -> Aside:
 
 
 def is_crowded(m: Machine, code: Hashable) -> bool:
-    return m.exact and m.worlds.size > FEW // 2 and not m.summing and not m.mems and code not in m.engine.inline
+    many = m.exact and m.worlds.size > _CROWD and (m.worlds is not m.unalike or not m.nested_since)
+    return many and not m.summing and not m.mems and code not in m.engine.inline
 
 
 def once_per_case(m: Machine, code: Hashable, depends_on: list[Any], work: Thunk) -> Any:

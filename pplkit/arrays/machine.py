@@ -16,7 +16,7 @@ from .worlds import Column, Decline, Extinct, TooBig, TooMany, Worlds, clock, fo
 
 MAX_WORLDS = 600_000  # under enumeration
 MAX_WORK = 1_500_000_000  # likewise, in the meter's units
-FEW = 48  # worlds that are cheaper to carry along than to merge
+FEW = 96  # worlds that are cheaper to carry along than to merge
 ENDLESS = 50  # nested branches that are taken as a sign of an endless loop or recursion
 _MOST_TO_SUM = 100  # worlds for each run
 _MAX_CUTS, _MAX_FORKS, _MAX_TURNS = 20, 1500, 100_000
@@ -29,6 +29,7 @@ class Machine:
     summing = False  # whether, even so, all but flips and tables take their values from the noise
     heed, guided = True, False
     noise: Noise | None = None
+    unalike: Worlds | None = None  # a set that holds one world for each case
     particles = 0  # how many to resample to; 0 for none
     nested_since = 0  # by the clock, when the innermost nested inference began; 0 outside any
     solving: Collection[Hashable] = ()  # the signatures of those under way
@@ -259,6 +260,8 @@ class Machine:
         """The same as a branch between two values that are already worked out."""
         if type(test) is bool or yes is no:
             return yes if test is not False else no
+        if type(yes) is float and type(no) is float and yes == yes and no == no:
+            return Column(self.worlds, np.array((no, yes)).take(test.view(np.int8)))
         if not (form := form_of(yes)) or form[1] or form != form_of(no):
             return self.pick(test.astype(np.intp), [no, yes])
         smooth = (type(yes) is Column and yes.smooth) or (type(no) is Column and no.smooth)

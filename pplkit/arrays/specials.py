@@ -23,6 +23,10 @@ def _drawing(kind: Any) -> Callable[..., Any]:
     return lambda m, *args, **keywords: chance.sample(m, families.construct(m, kind, args, keywords))
 
 
+def _making(kind: Any) -> Callable[..., Any]:
+    return lambda m, /, *args, **keywords: families.construct(m, kind, args, keywords)
+
+
 def _mem(m: Machine, f: Any) -> Box:
     if type(f) is not Closure:
         checks.function("mem", f, "")
@@ -53,6 +57,7 @@ def _partial(m: Machine, function: Any, /, *args: Any, **keywords: Any) -> Any:
 
 SPECIAL: dict[Any, Callable[..., Any]] = reductions.FOLDS | {
     **{getattr(language, name.lower()): _drawing(getattr(d, name)) for name in _DRAWN},
+    **{getattr(d, name): _making(getattr(d, name)) for name in ("Bernoulli", *_DRAWN)},
     language.flip: chance.flip,
     language.sample: chance.hinted_sample,
     language.choice: chance.choice,
