@@ -25,6 +25,12 @@ class Batch(NamedTuple):
     lineages: Sequence[np.ndarray] = ()  # after resampling: each one's ancestor in each generation, oldest first
     may_be_rare: bool = True  # for a filter: False if no flip or table had a fixed, rare outcome
 
+    def by_row(self, shape: int | tuple[int, ...]) -> np.ndarray:
+        """The log weight of each of the n runs, which is -inf for those that were dropped."""
+        log_weights = np.full(shape, -np.inf)
+        log_weights.flat[self.rows] = self.log_weights
+        return log_weights
+
 
 def listed(rows: Any, log_weights: Any, values: list[Any]) -> Batch:
     """A batch whose results are already made."""

@@ -50,9 +50,7 @@ def probed(engine: Engine, noise: Noise, size: int, addresses: Any, step: float 
     That is the curvature of the log weight: 1 where it equals the prior's, and 0 only if the choice has no effect.
     """
     batch = engine.run(size * (1 + 2 * len(addresses)), Nudged(noise, size, addresses, step))
-    fits = np.full((1 + 2 * len(addresses), size), -inf)
-    fits.flat[batch.rows] = batch.log_weights
-    rows, fits = batch.rows[batch.rows < size], fits.clip(-HOPELESS)
+    rows, fits = batch.rows[batch.rows < size], batch.by_row((1 + 2 * len(addresses), size)).clip(-HOPELESS)
     changes, rounding = fits[1:, rows] - fits[0, rows], 1e-13 * (1 + abs(fits[0, rows]))
     down, up = changes[::2], changes[1::2]
     stiffness = ((abs(down + up) - rounding) / step**2).clip(_FAINT) * (abs(down) + abs(up) > rounding)

@@ -133,10 +133,8 @@ class Swarm:
             steps = [bell.step(half, 1, self.inference.rng) for bell, half in halves]
             drawn, bell_at_drawn, bell_at_own = map(np.concatenate, zip(*steps, strict=True))
             batch, z, new_slope = self._try(points, drawn, centred=centred)
-            fits = np.full(len(points), -inf)
-            fits[batch.rows] = batch.log_weights
             at_own = self.fit + log_slope + _log_prior(self.z) - bell_at_own
-            at_drawn = fits + new_slope + _log_prior(z[:, : points.shape[1]]) - bell_at_drawn
+            at_drawn = batch.by_row(len(z)) + new_slope + _log_prior(z[:, : points.shape[1]]) - bell_at_drawn
             if np.isfinite(at_own).all() and np.isfinite(at_drawn).any():
                 yield bridged(at_own, at_drawn, ISLANDS)
 

@@ -78,10 +78,8 @@ class Finder:
         return z.shape
 
     def _fits(self, runs: np.ndarray, columns: np.ndarray | int, z: np.ndarray) -> np.ndarray:
-        fits = np.full(self._vary(runs, columns, z), -inf)
-        batch = self.engine.run(fits.size, self.noise)
-        fits.flat[batch.rows] = batch.log_weights
-        return fits
+        shape = self._vary(runs, columns, z)
+        return self.engine.run(self.noise.size, self.noise).by_row(shape)
 
     def _changes_stiffness(self, column: int, runs: np.ndarray, bands: list[Band]) -> bool:
         """Whether the other choices need much more luck to fit in one band than in another."""
@@ -121,7 +119,7 @@ class Finder:
         return found
 
     def _bands(self, column: int, runs: np.ndarray, own: np.ndarray) -> list[Band]:
-        """None if the steps are too many, or move with other choices. The slivers between bands are left out."""
+        """Empty if the steps are too many, or move with other choices. The slivers between bands are left out."""
         middle, tail = special().ndtri((np.arange(48) + 0.5) / 48), np.linspace(2.7, 6.3, 10)
         points = np.unique([*middle, *tail, *-tail, *own, *_FAR])[None]
         for _ in range(1 + _ROUNDS):
