@@ -1,8 +1,10 @@
 """Reading and printing grammars, trees and programs."""
 
 import ast
+import copy
 import pickle
 import re
+import threading
 from math import log
 from pathlib import Path
 
@@ -136,6 +138,15 @@ def test_programs_print_as_the_python_that_they_mean():
                 program(3)
         else:
             assert program(3) == expected
+
+
+def test_grammars_leave_alone_what_a_traceback_hangs_on_shared_syntax_nodes(monkeypatch):
+    for node in ast.walk(ast.parse("x - 1", mode="eval")):
+        monkeypatch.setattr(node, "parent", threading.Lock(), raising=False)  # a lock cannot be copied
+    grammar = ProgramGrammar({"E": {"E - E": 1, "x": 2, "1": 2}}, ["x"])
+    program = grammar.program("x - 1")
+    assert program(3) == copy.deepcopy(program)(3) == pickle.loads(pickle.dumps(program))(3) == 2
+    assert copy.deepcopy(grammar) == grammar
 
 
 def test_program_text_as_people_type_it():

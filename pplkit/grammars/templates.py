@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import copy
 import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
@@ -54,7 +53,10 @@ def hole_number(node: Any) -> int | None:
 
 
 def filled(node: Any, fill: Callable[[int], Any]) -> Any:
-    """A copy of a syntax tree with something else in each hole."""
+    """A copy of a syntax tree with something else in each hole.
+
+    It copies fields only. All trees share their operator nodes, on which IPython's tracebacks hang a whole file's tree.
+    """
     if isinstance(node, list):
         return [filled(part, fill) for part in node]
     if not isinstance(node, ast.AST):
@@ -83,7 +85,7 @@ class Template:
         self.rule = ProgramRule(head, [holes[int(part)] if at % 2 else Word(part) for at, part in pieces if part])
         self.is_plain = not any(isinstance(node, (ast.Call, ast.Attribute, ast.Subscript)) for node in nodes)
         rewriter = _Rewriter()
-        self._guarded = rewriter.visit(copy.deepcopy(self.syntax))
+        self._guarded = rewriter.visit(filled(self.syntax, lambda number: ast.Name(f"_hole{number}_")))
         self.uses, self.binds = rewriter.uses, rewriter.binds
         self.scopes = [rewriter.scopes[number] for number in range(len(holes))]
 
