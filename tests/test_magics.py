@@ -405,3 +405,28 @@ def test_layout_never_changes_the_meaning(notebook):
         assert posterior.prob(True) == approx(math.prod(weight / 10 for weight in weights))
 
     check()
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "infer(typo)",
+        "query(typo)()",
+        "explore(typo)",
+        "explore(lambda n=slider(0, 1, value=0): typo() if n else Bernoulli(1)).set(n=1)",
+        "repeat(2, typo)",
+        "mem(typo)()",
+        "infer(flip).marginal(lambda _: typo())",
+    ],
+)
+def test_a_typo_shows_only_the_students_frames(notebook, call):
+    notebook.fails(f"def typo():\n    return flpi()\n{call}", NameError, "flpi")
+    marked = [row.split()[1] for row in notebook.traceback.splitlines() if "--> " in row]
+    assert (marked[0], marked[-1]) == ("3", "2")
+    assert "pplkit" not in notebook.traceback
+
+
+def test_a_fault_inside_pplkit_keeps_its_frame(notebook, monkeypatch):
+    monkeypatch.setattr("pplkit.language.coin", None)
+    notebook.fails("flip(0.5)", TypeError, "not callable")
+    assert "language.py" in notebook.traceback

@@ -223,3 +223,11 @@ def test_a_misspelt_observation_is_shown_beside_the_nearest_label(typed, engine)
 
     with pytest.raises(ImpossibleEvidence, match=f"observed '{typed}', which Categorical.*Did you mean 'red'"):
         ppl.infer(model, engine=engine)
+
+
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="a bare raise restores the whole traceback")
+@pytest.mark.parametrize("caller", [ppl.infer, ppl.explore])
+def test_a_scripts_traceback_has_only_its_own_frames(caller):
+    with pytest.raises(ZeroDivisionError) as caught:
+        caller(lambda: 1 / 0)
+    assert [str(entry.path) for entry in caught.traceback] == [__file__] * 2

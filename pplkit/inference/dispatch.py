@@ -9,7 +9,7 @@ from typing import Any
 
 from ..arrays import ArrayEngine
 from ..distributions import checks
-from ..errors import PPLTypeError, PPLValueError, nearest
+from ..errors import PPLTypeError, PPLValueError, nearest, user_traceback
 from ..posterior import Posterior
 from .automatic import automatic
 from .driver import Inference
@@ -156,4 +156,8 @@ def infer(
     """
     check_model("infer", model)
     request = Request(method, engine, seed, samples=samples, **options)
-    return request.answer(Inference((model, (), {}), seed, request.max_runs))
+    try:
+        return request.answer(Inference((model, (), {}), seed, request.max_runs))
+    except Exception as error:
+        error.__traceback__ = user_traceback(error)
+        raise  # a bare raise does not add this frame again

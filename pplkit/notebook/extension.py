@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+import sys
+from traceback import walk_tb
 from typing import Any
+
+from pplkit.errors import is_ours, user_traceback
 
 
 def load(shell: Any, public_names: dict[str, Any]) -> None:
@@ -15,6 +19,7 @@ def load(shell: Any, public_names: dict[str, Any]) -> None:
         shell.register_magic_function(magics.what_if, "line", "ppl")
         shell.register_magic_function(magics.misplaced, "line", "%ppl")
         shell.input_transformers_cleanup.append(lift_magic_above_comments)
+        _tidy_tracebacks(shell)
 
     kept = sorted(name for name, value in public_names.items() if shell.user_ns.get(name, value) is not value)
     shell.push({name: value for name, value in public_names.items() if name not in shell.user_ns}, interactive=False)
@@ -23,3 +28,16 @@ def load(shell: Any, public_names: dict[str, Any]) -> None:
             f"pplkit left your own {', '.join(kept)} alone. "
             f"To use pplkit's instead: from pplkit import {', '.join(kept)}"
         )
+
+
+def _tidy_tracebacks(shell: Any) -> None:
+    """Leave pplkit's frames out of what the shell shows, whichever of its functions called the user's code."""
+    show = shell.showtraceback  # wrapped, since `set_custom_exc` would displace another extension's handler
+
+    def show_tidied(exc_tuple: Any = None, *args: Any, **options: Any) -> None:
+        kind, error, link = exc_tuple or sys.exc_info()
+        if error is not None and any(is_ours(frame) for frame, _ in walk_tb(link)):
+            exc_tuple = kind, error, user_traceback(error)
+        show(exc_tuple, *args, **options)
+
+    shell.showtraceback = show_tidied

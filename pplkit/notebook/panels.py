@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
-from pplkit.errors import ImpossibleEvidence, OutOfBudget, PPLNameError, PPLTypeError, nearest
+from pplkit.errors import ImpossibleEvidence, OutOfBudget, PPLNameError, PPLTypeError, nearest, user_traceback
 from pplkit.frontend import current_shell
 from pplkit.notebook.controls import Control
 from pplkit.notebook.reruns import Reruns
@@ -152,4 +152,8 @@ def explore(function: Callable[..., Any]) -> Panel:
             raise PPLTypeError("This @explore function returned nothing. End it with `return` and the thing to draw.")
         return result
 
-    return Panel(call, controls)
+    try:
+        return Panel(call, controls)
+    except Exception as error:
+        error.__traceback__ = user_traceback(error)
+        raise  # a bare raise does not add this frame again
