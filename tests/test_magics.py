@@ -430,3 +430,27 @@ def test_a_fault_inside_pplkit_keeps_its_frame(notebook, monkeypatch):
     monkeypatch.setattr("pplkit.language.coin", None)
     notebook.fails("flip(0.5)", TypeError, "not callable")
     assert "language.py" in notebook.traceback
+
+
+@pytest.mark.parametrize("value", ["[1, 2]", "__import__('numpy').ones(2)"])
+@pytest.mark.parametrize("call", ["infer(model)", "model()", "sample(Bernoulli(1))", "%%ppl\nmodel()"])
+def test_calling_a_hidden_function_from_any_cell_gives_the_way_back(notebook, value, call):
+    notebook.run(f"sample = {value}\ndef model():\n    return sample(Bernoulli(1))")
+    error = notebook.fails(call, TypeError, "object is not callable")
+    assert notebook.traceback.count("from pplkit import sample") == 1
+    notebook.run(str(error).rpartition("run: ")[2])
+    notebook.run(call)
+
+
+def test_a_drag_that_meets_a_hidden_function_gives_the_way_back(notebook):
+    notebook.run("@explore\ndef panel(n=slider(1, 3)):\n    return infer(lambda: sample(Binomial(n, 0.5)))")
+    control, picture = notebook.controls()["n"], notebook.outputs[-1]
+    notebook.run("sample = [1, 2]")
+    control.value = 3
+    assert picture["text/plain"].count("from pplkit import sample") == 1
+
+
+@pytest.mark.parametrize("cell", ["data = [1]\ndata()", "(lambda sample: sample())([3])", "n = 1\nn() + sample()"])
+def test_other_calls_of_a_variable_get_no_such_advice(notebook, cell):
+    notebook.run("sample = [1, 2]")
+    notebook.fails(cell, TypeError, "object is not callable$")

@@ -7,6 +7,7 @@ from traceback import walk_tb
 from typing import Any
 
 from pplkit.errors import is_ours, user_traceback
+from pplkit.notebook.mistakes import explain_hidden_call, way_back
 
 
 def load(shell: Any, public_names: dict[str, Any]) -> None:
@@ -24,10 +25,7 @@ def load(shell: Any, public_names: dict[str, Any]) -> None:
     kept = sorted(name for name, value in public_names.items() if shell.user_ns.get(name, value) is not value)
     shell.push({name: value for name, value in public_names.items() if name not in shell.user_ns}, interactive=False)
     if kept:
-        print(
-            f"pplkit left your own {', '.join(kept)} alone. "
-            f"To use pplkit's instead: from pplkit import {', '.join(kept)}"
-        )
+        print(f"pplkit left your own {', '.join(kept)} alone. {way_back(*kept)}")
 
 
 def _tidy_tracebacks(shell: Any) -> None:
@@ -36,8 +34,10 @@ def _tidy_tracebacks(shell: Any) -> None:
 
     def show_tidied(exc_tuple: Any = None, *args: Any, **options: Any) -> None:
         kind, error, link = exc_tuple or sys.exc_info()
-        if error is not None and any(is_ours(frame) for frame, _ in walk_tb(link)):
-            exc_tuple = kind, error, user_traceback(error)
+        if error is not None:
+            explain_hidden_call(error)
+            if any(is_ours(frame) for frame, _ in walk_tb(link)):
+                exc_tuple = kind, error, user_traceback(error)
         show(exc_tuple, *args, **options)
 
     shell.showtraceback = show_tidied

@@ -5,6 +5,7 @@ from __future__ import annotations
 import traceback
 
 from pplkit.errors import PPLError, user_traceback
+from pplkit.notebook.mistakes import explain_hidden_call
 
 # The tints are translucent and the text keeps its colour, so that a box suits light and dark themes alike.
 GREEN = "border-left: 4px solid #009e73; background: rgba(0, 158, 115, 0.12)"
@@ -24,5 +25,6 @@ def error_message(error: BaseException) -> str:
         return "Interrupted. Move a control to try again."
     if isinstance(error, PPLError):
         return str(error)
+    explain_hidden_call(error)
     where = [f"\nAt line {f.lineno}: {f.line}" for f in traceback.extract_tb(user_traceback(error))[-1:]]
     return "".join([f"{type(error).__name__}: {error}", *where])

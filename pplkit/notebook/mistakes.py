@@ -1,12 +1,16 @@
-"""Mistakes in a `%%ppl` cell that show in its text, before anything runs."""
+"""Mistakes that show in a `%%ppl` cell's text before anything runs, and names that hide pplkit's in any cell."""
 
 from __future__ import annotations
 
 import ast
+import linecache
+import re
 import reprlib
 from collections.abc import Mapping
+from traceback import walk_tb
 from typing import Any
 
+import pplkit
 from pplkit.errors import PPLSyntaxError, PPLTypeError
 from pplkit.notebook.source import Source
 from pplkit.notebook.syntax import model_names_at
@@ -69,9 +73,26 @@ def hidden_function(
         match node:
             case ast.Call(func=ast.Name(id=name)) if name in public_names and not callable(namespace.get(name, len)):
                 if name not in model_names_at(node, statements):
-                    message = (
-                        f"The notebook's variable {name} = {reprlib.repr(namespace[name])} hides pplkit's function "
-                        f"{name}(). Rename the variable, then run: from pplkit import {name}"
-                    )
-                    return node.lineno, PPLTypeError(message)
+                    return node.lineno, PPLTypeError(_hides(name, namespace[name]))
     return None
+
+
+def explain_hidden_call(error: BaseException) -> None:
+    """If the error came of calling a variable that hides a pplkit function, add that to its message."""
+    if type(error) is not TypeError or not error.__traceback__:
+        return
+    *_, (frame, line) = walk_tb(error.__traceback__)
+    own = {} if frame.f_locals is frame.f_globals else frame.f_locals  # an import would not bring these back
+    for name in re.findall(r"(?<![\w.])(\w+)\s*\(", linecache.getline(frame.f_code.co_filename, line)):
+        value = frame.f_globals.get(name, len)
+        blamed = re.fullmatch(rf"'([\w.]+\.)?{re.escape(type(value).__name__)}' object is not callable", str(error))
+        if blamed and name in pplkit.__all__ and name not in own:
+            error.args = (f"{error}. {_hides(name, value)}",)  # not a note, which older IPythons do not show
+
+
+def way_back(*names: str) -> str:
+    return f"To use pplkit's instead, rename yours and run: from pplkit import {', '.join(names)}"
+
+
+def _hides(name: str, value: Any) -> str:
+    return f"The notebook's variable {name} = {reprlib.repr(value)} hides pplkit's function {name}(). {way_back(name)}"
