@@ -22,6 +22,7 @@ _METHODS = {
     "smc": "particles",
     "mh": "Metropolis-Hastings samples",
 }
+_NO_RESULT = " Every run returned None: to ask about a value, `return` it from the model."
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,16 @@ class Account:
     has_continuous_choice: bool = False
     inner_approximate: bool = False  # it rests on a posterior that was itself sampled or cut off
     inner_ess: float | None = None
+    returned_nothing: bool = False  # no error, since a model may be run for its evidence alone
 
     @property
     def exact(self) -> bool:
         return not (self.sampled or self.cut_off or self.inner_approximate)
 
     def describe(self, samples: int, diagnostics: Diagnostics) -> str:
+        return self._describe_method(samples, diagnostics) + _NO_RESULT * self.returned_nothing
+
+    def _describe_method(self, samples: int, diagnostics: Diagnostics) -> str:
         if self.exact:
             return "Exact, by enumeration." if self.method == "enumerate" else f"Exact, by {self.method}."
         text = self._describe_samples(samples, diagnostics) if self.sampled else self._describe_enumeration()

@@ -231,3 +231,17 @@ def test_a_scripts_traceback_has_only_its_own_frames(caller):
     with pytest.raises(ZeroDivisionError) as caught:
         caller(lambda: 1 / 0)
     assert [str(entry.path) for entry in caught.traceback] == [__file__] * 2
+
+
+@pytest.mark.parametrize("method", ["auto", "enumerate", "prior", "rejection", "importance", "mh", "smc"])
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_model_without_a_return_gets_a_hint_and_no_error(method, engine):
+    def forgetful():
+        ppl.condition(ppl.flip())
+
+    assert re.search("Every run returned None.*`return`", str(ppl.viz(ppl.infer(forgetful, method, engine=engine))))
+
+
+def test_a_model_that_only_sometimes_returns_none_gets_no_hint():
+    sometimes = ppl.infer(lambda: ppl.choice([None, 1]))
+    assert "None" not in sometimes.summary() + sometimes.given(lambda x: x is None).summary()

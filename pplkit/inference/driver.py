@@ -250,6 +250,7 @@ class Inference(Budget):
             has_continuous_choice=reliance.continuous,
             inner_approximate=reliance.approximate,
             inner_ess=self._inner_ess(method),
+            returned_nothing=all(value is None for value in values),
             **facts,
         )
         return Posterior(values, log_weights, account, self.call[0])
