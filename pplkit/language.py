@@ -192,7 +192,7 @@ def observe(dist: Any, value: Any) -> None:
     >>> round(infer(model).prob(0.75), 2)
     0.75
     """
-    score = _score(dist if isinstance(dist, Distribution) else as_distribution(dist, "observe"), value)
+    score = _score(dist if isinstance(dist, Distribution) else _given_first(dist, value, "observe"), value)
     (current.get() or _outside("observe")).factor(score)
 
 
@@ -206,7 +206,7 @@ def observe_all(dist: Any, values: Iterable[Any]) -> None:
     >>> round(infer(model).prob(0.75), 2)
     0.9
     """
-    dist = as_distribution(dist, "observe_all")
+    dist = _given_first(dist, values, "observe_all")
     values, run = dist._to_observe(values), current.get() or _outside("observe_all")
     for value in values:
         run.factor(_score(dist, value))
@@ -234,6 +234,15 @@ def _outside(name: str) -> Run:
         f"{name} works only during inference. Put the model in a function and call infer(model), "
         "or start the cell with %%ppl."
     )
+
+
+def _given_first(dist: Any, data: Any, caller: str) -> Distribution:
+    if is_distribution(data) and not is_distribution(dist):
+        raise PPLTypeError(
+            f"{caller} needs a distribution first, but got {show(dist)}. "
+            f"Swap the arguments: {caller}(distribution, data)."
+        )
+    return as_distribution(dist, caller)
 
 
 def _score(dist: Distribution, value: Any) -> float:

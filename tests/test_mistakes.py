@@ -79,6 +79,8 @@ MISTAKES = [
     line("condition(Bernoulli(0.5))", TypeError, "observe", "condition(Bernoulli(0.5)", "observe(Bernoulli(0.5), 1"),
     line("condition(0.3)", TypeError, "observe", "condition(0.3)", "observe(Bernoulli(0.3), True)"),
     line("if Bernoulli(0.5): pass", TypeError, "sample", "Bernoulli(0.5)", "sample(Bernoulli(0.5))"),
+    line("observe(1, Poisson(2))", TypeError, "Swap", "1, Poisson(2)", "Poisson(2), 1"),
+    line("observe_all([1], Poisson(2))", TypeError, "Swap", "[1], Poisson(2)", "Poisson(2), [1]"),
     line("x = Normal(0, 1) + 1", TypeError, "lower-case", "Normal", "normal"),
     line("factor(True)", TypeError, "condition", "factor", "condition"),
     line("factor(nan)", ValueError, "nan", "nan", "0"),
@@ -245,3 +247,21 @@ def test_a_model_without_a_return_gets_a_hint_and_no_error(method, engine):
 def test_a_model_that_only_sometimes_returns_none_gets_no_hint():
     sometimes = ppl.infer(lambda: ppl.choice([None, 1]))
     assert "None" not in sometimes.summary() + sometimes.given(lambda x: x is None).summary()
+
+
+@pytest.mark.parametrize("weight", [lambda: ppl.uniform(0, 1), lambda: ppl.choice([0.2, 0.8])])
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_value_outside_the_support_is_named_first(weight, engine):
+    with pytest.raises(ImpossibleEvidence, match=r"^One run observed 15, which Binomial\(n=14") as caught:
+        ppl.infer(lambda: ppl.observe(ppl.Binomial(14, weight()), 15), engine=engine, max_runs=500)
+    assert "condition(" not in str(caught.value)
+
+
+def test_an_observation_that_rejects_few_runs_does_not_take_the_blame():
+    def model():
+        x = ppl.uniform(0, 1)
+        ppl.observe(ppl.Uniform(0, x), 0.2)
+        ppl.condition(x == 0.5)
+
+    with pytest.raises(ImpossibleEvidence, match=r"^No run.*condition\(draw == value\).*observed 0\.2"):
+        ppl.infer(model, "importance", samples=500, engine="plain", seed=1)

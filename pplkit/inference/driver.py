@@ -34,6 +34,10 @@ T = TypeVar("T")
 Call = tuple[Callable[..., Any], tuple[Any, ...], dict[str, Any]]  # a model with its arguments
 
 _DISCRETE = frozenset({bool, int, str, type(None)})
+_NEVER_EQUAL = (
+    "A continuous value never equals a given number: use observe(distribution, value) in place of "
+    "condition(draw == value)."
+)
 
 
 class Inference(Budget):
@@ -266,19 +270,20 @@ class Inference(Budget):
         total = self.rejections.total()
         culprits = "; ".join(f"{describe(run.rejected_at)} rejected {count / total:.0%}" for run, count in worst)
         first = worst[0][0] if worst else Run(self)
+        check = "Check the data against the model, or allow for noise."
         if proven:
-            message = (
-                f"The evidence{where} is impossible: no run of the model satisfies it "
-                f"({culprits}). Check the data against the model, or allow for noise."
-            )
+            message = f"The evidence{where} is impossible: no run of the model satisfies it ({culprits}). {check}"
         else:
+            only_observations = worst and all(run.unseen for run, _ in worst)
             message = (
                 f"No run that satisfies the evidence{where} was found within the budget of {self.runs:,} runs "
-                f"({culprits}). It is impossible, or too rare to hit by chance. A continuous value never equals a "
-                "given number: use observe(distribution, value) in place of condition(draw == value). "
-                "For evidence that is only rare, raise max_runs."
+                f"({culprits}). It is impossible, or too rare to hit by chance. "
+                f"{check if only_observations else _NEVER_EQUAL} For evidence that is only rare, raise max_runs."
             )
-        return ImpossibleEvidence(message + _on_unseen(first.unseen), place=first.rejected_at)
+        # A value out of reach comes first if its line rejected the most runs; otherwise it may be no fault at all.
+        unseen = _on_unseen(next((run.unseen for run, _ in worst if run.unseen), None))
+        message = f"{unseen} {message}" if first.unseen else f"{message} {unseen}"
+        return ImpossibleEvidence(message.strip(), place=first.rejected_at)
 
 
 def _on_unseen(unseen: tuple[Any, Any] | None) -> str:
@@ -286,7 +291,7 @@ def _on_unseen(unseen: tuple[Any, Any] | None) -> str:
     if unseen is None:
         return ""
     dist, value = unseen
-    text = f" One run observed {quoted(value)}, which {show(dist, 100)} cannot give."
+    text = f"One run observed {quoted(value)}, which {show(dist, 100)} cannot give."
     listed = dist.support() if isinstance(dist, Categorical | Posterior) and isinstance(value, str) else []
     labels = {label.lower(): label for label in listed if isinstance(label, str)}
     close = get_close_matches(str(value).strip().lower(), labels, n=1)
