@@ -75,6 +75,7 @@ class Account:
             text += f"; {self.divergences:,} divergent"
         if diagnostics.mcse:
             text += f"; Monte Carlo error ±{diagnostics.mcse:.2g}"
+            text += f" in {diagnostics.mcse_of}" if diagnostics.mcse_of else ""
         elif self.chosen_by_user and self.method in ("mh", "hmc", "smc"):
             text += "; all are alike, so check by the default method that no other value was missed"
         return text + "."

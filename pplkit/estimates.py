@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf, pi
 from typing import Any
 
@@ -26,6 +26,7 @@ class Diagnostics:
     ess: float | None = None
     mcse: float | None = None
     rhat: float | None = None
+    mcse_of: str = ""  # in words, unless it is of a probability
 
 
 def components(values: Sequence[Any]) -> list[np.ndarray]:
@@ -55,11 +56,12 @@ def worth_of_groups(weights: np.ndarray, groups: np.ndarray) -> float:
 
 
 def of_independent(values: Sequence[Any], weights: np.ndarray) -> Diagnostics:
+    series = components(values)
     with np.errstate(all="ignore"):  # infinite values have an infinite error
-        errors = [np.linalg.norm(weights * (x - weights @ x)) for x in components(values)]
+        errors = [np.linalg.norm(weights * (x - weights @ x)) for x in series]
         if worth(weights) < _TOO_FEW_FOR_A_SPREAD:  # one heavy sample agrees with itself, which proves nothing
-            errors += [x.std() / worth(weights) ** 0.5 for x in components(values)]
-    return Diagnostics(round(worth(weights), 6), _largest(errors))
+            errors = list(np.maximum(errors, [x.std() / worth(weights) ** 0.5 for x in series]))
+    return _with_worst(errors, series, round(worth(weights), 6))
 
 
 def of_families(values: Sequence[Any], weights: np.ndarray, lineages: Sequence[np.ndarray]) -> Diagnostics:
@@ -72,7 +74,8 @@ def of_families(values: Sequence[Any], weights: np.ndarray, lineages: Sequence[n
     # What varies only among samples of next to no weight has a spread of rounding errors, or of 0 / 0.
     series = [x for x in components(values) if np.ptp(x[weights > 1e-12 * weights.max()]) != 0]
     if count < 2 or (not series and families is not lineages[0]):  # the result may be one ancestor's alone
-        return Diagnostics(worth_of_groups(weights, lineages[0]), _largest([x.std() for x in components(values)]))
+        series = components(values)
+        return _with_worst([x.std() for x in series], series, worth_of_groups(weights, lineages[0]))
     sizes, errors = [worth(weights)], []
     for x in series:
         with np.errstate(all="ignore"):
@@ -85,15 +88,16 @@ def of_families(values: Sequence[Any], weights: np.ndarray, lineages: Sequence[n
             size = min(size, worth_of_groups(weights, copies))
         sizes.append(min(sizes[0], size) if size == size else count)
         errors.append((spread / sizes[-1]) ** 0.5)
-    return Diagnostics(float(min(sizes)), _largest(errors))
+    return _with_worst(errors, series, float(min(sizes)))
 
 
 def with_inner_error(found: Diagnostics, values: Sequence[Any], weights: np.ndarray, inner_ess: float) -> Diagnostics:
     """An answer that rests on other samples shares their error, however many of its own it has."""
+    series = components(values)
     with np.errstate(all="ignore"):
-        spread = _largest([weights @ (x - weights @ x) ** 2 for x in components(values)])
-    error = ((found.mcse or 0) ** 2 + spread / inner_ess) ** 0.5
-    return Diagnostics(min(inner_ess, found.ess or inf), error or None, found.rhat)  # one value shows no error
+        errors = [((found.mcse or 0) ** 2 + weights @ (x - weights @ x) ** 2 / inner_ess) ** 0.5 for x in series]
+    both = _with_worst(errors, series, min(inner_ess, found.ess or inf), found.rhat)
+    return both if both.mcse else replace(found, ess=both.ess, mcse=found.mcse or None)  # one value shows no error
 
 
 def of_chains(values: Sequence[Any], chains: int) -> Diagnostics:
@@ -107,11 +111,17 @@ def of_chains(values: Sequence[Any], chains: int) -> Diagnostics:
     folded = [_normal_scores(abs(_halves(x) - np.median(_halves(x)))) for x in series if np.isfinite(x).all()]
     with np.errstate(all="ignore"):
         errors = [x.std(ddof=1) / _chain_ess(_halves(x)) ** 0.5 for x in series]
-    return Diagnostics(min(map(_chain_ess, ranked)), _largest(errors), max(map(_rhat, ranked + folded)))
+    return _with_worst(errors, series, min(map(_chain_ess, ranked)), max(map(_rhat, ranked + folded)))
 
 
-def _largest(errors: Sequence[Any]) -> float:
-    return max((float(error) if error == error else inf for error in errors), default=0.0)
+def _with_worst(errors: Sequence[Any], series: list[np.ndarray], ess: float, rhat: float | None = None) -> Diagnostics:
+    """Diagnostics with the largest of the series' errors, and what that is the error of."""
+    sizes = [float(error) if error == error else inf for error in errors]
+    if not sizes:
+        return Diagnostics(ess, 0.0, rhat)
+    worst = series[int(np.argmax(sizes))]
+    is_probability = ((worst == 0) | (worst == 1)).all()
+    return Diagnostics(ess, max(sizes), rhat, "" if is_probability else "the mean" if len(series) == 1 else "a mean")
 
 
 def _halves(chains: np.ndarray) -> np.ndarray:

@@ -235,3 +235,24 @@ def test_a_chain_survives_an_absurd_proposal():
         return math.exp(slope) > 0
 
     assert ppl.infer(model, "mh", samples=2000, seed=0).support() == [True]
+
+
+@pytest.mark.parametrize("method", ["importance", "mh", "smc"])
+@pytest.mark.parametrize(
+    ("model", "ending"),
+    [
+        (lambda: choice(range(16)), " in the mean."),
+        (lambda: (flip(), normal(0, 50)), " in a mean."),
+        (lambda: (flip(), normal(0, 0.001)), "."),
+        (lambda: choice("abc"), "."),
+        (flip, "."),
+    ],
+)
+def test_the_summary_says_when_its_error_is_that_of_a_mean(model, ending, method):
+    posterior = infer(model, method, samples=400, seed=1)
+    assert posterior.summary().endswith(f"±{posterior.mcse:.2g}{ending}")
+
+
+def test_an_error_inherited_from_samples_is_also_that_of_a_mean():
+    inner = infer(lambda: choice(range(16)), "prior", samples=400, seed=1)
+    assert infer(lambda: inner.sample(), "prior", samples=400, seed=1).summary().endswith(" in the mean.")

@@ -101,7 +101,9 @@ class Chains:
         """The effective size and R-hat are the worst of all that is watched; the error is that of the mean count."""
         watched = [row for chain in self.all for row in chain.watched[self.burn + 1 :]]
         counts = estimates.of_chains([row[0] for row in watched], len(self.all))
-        return replace(estimates.of_chains(watched, len(self.all)), mcse=counts.mcse)
+        return replace(
+            estimates.of_chains(watched, len(self.all)), mcse=counts.mcse, mcse_of="the mean number of clusters"
+        )
 
     def run_until_trusted(self, wanted: int, max_sweeps: int | None, report: Report) -> None:
         budget = min((max_sweeps or 100 * max(wanted, 200)) // len(self.all), self.longest)
