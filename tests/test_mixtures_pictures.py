@@ -5,10 +5,11 @@ from math import exp
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from pytest import approx
 from scipy.spatial.distance import pdist
 
-from pplkit import CRP, BetaBernoulli, NormalGamma, crp_mixture, viz
+from pplkit import CRP, BetaBernoulli, Categorical, NormalGamma, crp_mixture, viz
 from pplkit.pictures import Canvas
 from pplkit.pictures.clusters import ClusterDots
 from pplkit.pictures.marks import Contours
@@ -88,3 +89,10 @@ def test_axis_labels_and_limits_are_for_the_points_and_not_for_their_summaries()
     assert (points.get_xlabel(), points.get_ylabel(), points.get_xlim()) == ("length", "width", (-20, 20))
     for before, after in zip(usual.figure.axes[1:], summaries, strict=True):
         assert (after.get_xlabel(), after.get_xlim()) == (before.get_xlabel(), before.get_xlim())
+
+
+@pytest.mark.parametrize(("first", "last", "step"), [(1, 10, 1), (4, 12, 1), (1, 30, 10)])
+def test_a_panel_ticks_each_whole_number_if_they_fit(first, last, step):
+    ax = Figure((2.6, 1.8)).add_axes((0, 0, 1, 1))
+    viz(Categorical(range(first, last + 1)), ax=ax)
+    assert set(np.diff(ax.get_xticks())) == {step}

@@ -56,6 +56,13 @@ def fit_across(scale: Names, length: float) -> tuple[int, bool]:
     return math.ceil(0.28 / slot), True
 
 
+def fits_each(scale: Span, length: float) -> bool:
+    """Whether a horizontal axis has room to write every whole number. The widest neighbours are at one end."""
+    ends = math.ceil(scale.low), math.floor(scale.high) - 1
+    needed = max(widest([str(n)]) + widest([str(n + 1)]) for n in ends) / 2 + 0.07
+    return needed * (scale.high - scale.low) <= length
+
+
 def draw_axis(axis: Axis, scale: Scale, length: float) -> tuple[float, float]:
     """Label and tick an axis that is `length` inches long, and return its limits."""
     across = axis.axis_name == "x"  # type: ignore[attr-defined]
@@ -64,7 +71,7 @@ def draw_axis(axis: Axis, scale: Scale, length: float) -> tuple[float, float]:
         digits = len(f"{max(-scale.low, scale.high):.0f}") if scale.whole else 5
         count = length / (0.1 * digits + 0.12 if across else 0.38)
         if scale.whole and count < scale.high - scale.low:
-            count = min(count, length * 1.8)
+            count = scale.high - scale.low + 1 if across and fits_each(scale, length) else min(count, length * 1.8)
         axis.set_major_locator(MaxNLocator(max(3, int(count)), steps=[1, 2, 5, 10], integer=scale.whole, min_n_ticks=1))
         return scale.low, scale.high
     if isinstance(scale, Blank):
