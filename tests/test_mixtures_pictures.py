@@ -96,3 +96,16 @@ def test_a_panel_ticks_each_whole_number_if_they_fit(first, last, step):
     ax = Figure((2.6, 1.8)).add_axes((0, 0, 1, 1))
     viz(Categorical(range(first, last + 1)), ax=ax)
     assert set(np.diff(ax.get_xticks())) == {step}
+
+
+@pytest.mark.parametrize("kind", [None, "overlay"])
+@pytest.mark.parametrize("data", [[10, 11, 12, -100, -150, -200, 0.001, 0.01, 0.005, 0], [0.0] * 39 + [50.0]])
+def test_no_point_of_small_data_is_hidden(data, kind):
+    picture = viz(crp_mixture(data, method="mh", samples=40, seed=1), kind=kind)
+    ax = picture.figure.axes[0]
+    dots = [line for line in ax.lines if line.get_linestyle() == "None"]
+    assert sorted(x for line in dots for x in line.get_xdata()) == sorted(data)
+    centres = np.vstack([line.get_transform().transform(line.get_xydata()) for line in dots])
+    assert pdist(centres).min() >= 0.999 * dots[0].get_markersize() * ax.figure.dpi / 72
+    assert all(ax.bbox.contains(*centre) for centre in centres)
+    assert "height only" in str(picture)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,7 @@ from pplkit.values import all_numbers
 MARKERS = "os^Dv"  # once the colours run out, the shapes change
 MOST_IN_MATRIX, MOST_NAMED = 200, 14  # points
 MOST_SIZES = 12
+MOST_STACKED = 40  # points; more would not fit one above another
 MOST_CURVES = 400  # clusters behind a density
 SWEEPS = 40
 MASSES = (0.9, 0.7, 0.4)
@@ -44,12 +46,15 @@ class ClusterDots:
     def artists(self, ax: Axes, x: Scale, y: Scale) -> Iterator[Artist]:
         size = float(np.clip(22 * len(self.xs) ** -0.3 * (ax.bbox.width / ax.figure.dpi / 4) ** 0.5, 1.5, 9))
         styles = self.ranks % (len(PALETTE) * len(MARKERS))
+        ys = 0.05 + 0.045 * (styles % 6) if self.ys is None else self.ys
+        if self.ys is None and len(self.xs) <= MOST_STACKED:
+            ys, size = self._stacked(ax, size)
         for style in np.unique(styles):
             shape, colour = divmod(int(style), len(PALETTE))
             chosen = styles == style
             yield Line2D(
                 self.xs[chosen],
-                np.full(chosen.sum(), 0.05 + 0.045 * (style % 6)) if self.ys is None else self.ys[chosen],
+                ys[chosen],
                 transform=ax.get_xaxis_transform() if self.ys is None else ax.transData,
                 linestyle="",
                 marker=MARKERS[shape],
@@ -59,6 +64,20 @@ class ClusterDots:
                 markeredgewidth=0.07 * size * (size > 3),
                 zorder=3,
             )
+
+    def _stacked(self, ax: Axes, size: float) -> tuple[np.ndarray, float]:
+        """Heights at which no dot hides another, as shares of the axes, and a size at which the dots all fit."""
+        points = 72 / ax.figure.dpi
+        places = ax.get_xaxis_transform().transform(np.c_[self.xs, 0 * self.xs])[:, 0] * points
+        rows = np.full(len(places), -1)
+        for rank in np.unique(self.ranks):
+            lane = rows.max() + 1
+            for point in np.flatnonzero(self.ranks == rank):
+                taken = rows[abs(places - places[point]) < size]
+                rows[point] = next(row for row in count(lane) if row not in taken)
+        height = ax.bbox.height * points
+        size = min(size, height / (rows.max() + 1.5))
+        return (rows + 0.75) * size / height, size
 
 
 @dataclass(frozen=True)
@@ -120,7 +139,7 @@ def data_chart(problem: Problem, labels: Sequence[int], clusters: Clusters) -> C
         curve: list[Any] = [Band(xs, 0 * xs, heights, PRIOR_GREY), Line(xs, heights, FAINT_INK, 1.6)] * smooth
         y = height_span("density" * smooth, heights.max())
         facts = [f"The density peaks at {number(heights.max())}."] * smooth
-        note += " Grey: the density of the next point." * smooth
+        note += " A dot's height only keeps clusters and dots apart." + " Grey: the density of the next point." * smooth
         return Chart(
             spans[0], y, [*curve, ClusterDots(values[0], None, ranks)], "Clustered points", facts, notes=[note]
         )
