@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from kernel_helpers import in_process_notebook
 from pytest import approx
 from scipy import stats
 
@@ -75,6 +76,32 @@ def test_rejection_keeps_the_evidence_and_weighting_agrees(engine):
 def test_the_small_chain_is_in_detailed_balance(engine):
     flows = {a + b: engine.target.prob(a) * engine.transition(a, b) for a, b in permutations("ABC", 2)}
     assert flows == approx({"AB": 0.15, "BA": 0.15, "AC": 0.1, "CA": 0.1, "BC": 0.1, "CB": 0.1})
+
+
+def steps_to_settle(states):
+    """The step from which all three shares stay within 0.02 of the target, for a chain of 0, 1 and 2."""
+    shares = np.eye(3)[states].cumsum(axis=0) / np.arange(1, len(states) + 1)[:, None]
+    return np.flatnonzero(abs(shares - [0.5, 0.3, 0.2]).max(axis=1) > 0.02)[-1] + 2
+
+
+def test_half_of_all_small_chains_settle_by_a_thousand_steps():
+    moves = np.array([[0.5, 0.3, 0.2], [1 / 2, 1 / 6, 1 / 3], [0.5, 0.5, 0]]).cumsum(axis=1)
+    chains = [np.full(600, 2)]
+    for draws in np.random.default_rng(0).random((5000, 600, 1)):
+        chains.append((draws > moves[chains[-1]]).sum(axis=1))
+    steps = np.array([steps_to_settle(chain) for chain in np.transpose(chains[1:])])
+    assert np.mean(steps <= 300) < 0.1 and np.mean(steps <= 1000) == approx(0.5, abs=0.08)
+    assert np.mean(steps <= 3000) > 0.9
+
+
+def test_the_small_chain_on_show_is_a_typical_one(monkeypatch):
+    monkeypatch.syspath_prepend(CHAPTERS)
+    cells = json.loads((CHAPTERS / "08-how-inference-works.ipynb").read_text(encoding="utf-8"))["cells"]
+    sources = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    with in_process_notebook(load=False) as notebook:
+        while "visits" not in notebook.shell.user_ns:  # the chain depends on every draw before it
+            notebook.run(next(sources))
+        assert steps_to_settle(["ABC".index(state) for state in notebook["visits"]]) == approx(1100, abs=50)
 
 
 def test_mh_over_traces_needs_its_correction(engine):
