@@ -31,6 +31,12 @@ class Batch(NamedTuple):
         log_weights.flat[self.rows] = self.log_weights
         return log_weights
 
+    def only(self, wanted: np.ndarray) -> Batch:
+        """The runs that a mask picks."""
+        kept = wanted.nonzero()[0]
+        own = self._replace(results=lambda positions: self.results(kept[positions]))
+        return own._replace(rows=self.rows[kept], log_weights=self.log_weights[kept])
+
 
 def listed(rows: Any, log_weights: Any, values: list[Any]) -> Batch:
     """A batch whose results are already made."""

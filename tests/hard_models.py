@@ -2,6 +2,7 @@
 
 import math
 from functools import cache
+from itertools import product
 
 import numpy as np
 from scipy import special, stats
@@ -300,6 +301,33 @@ def line_or_nothing():
     for dose, response in zip(DOSES, RESPONSES, strict=True):
         observe(Normal(intercept + slope * dose, 1), response)
     return related
+
+
+PREDICTORS = np.sin(np.outer(np.arange(1, 8), np.arange(24) ** 2))
+PREDICTORS[1] = PREDICTORS[0] + 0.1 * PREDICTORS[1]  # so these two help only together
+OUTCOMES = 9 * (PREDICTORS[1] - PREDICTORS[0]) + 2 * PREDICTORS[4] + 1.4 * np.sin(5 * np.arange(24))
+
+
+def terms_used(noises, log_priors):
+    ways = np.array(list(product([0, 1], repeat=7)))
+    fits = []
+    for way in ways:
+        variances, axes = np.linalg.eigh(100 * (PREDICTORS.T * way) @ PREDICTORS)
+        spreads = np.sqrt(variances + np.square(noises)[:, None])
+        fits.append(stats.norm.logpdf(OUTCOMES @ axes, 0, spreads).sum(axis=1) + stats.bernoulli.logpmf(way, 0.3).sum())
+    return moments(np.add(fits, log_priors), ways.sum(axis=1, keepdims=True))
+
+
+@hard(lambda: terms_used([1], 0))
+def selection(noise=1):
+    used = [flip(0.3) for _ in PREDICTORS]
+    observe(Normal(np.array([on * normal(0, 10) for on in used]) @ PREDICTORS, noise), OUTCOMES)
+    return sum(used)
+
+
+@hard(lambda: terms_used(noises := np.arange(0.3, 6, 0.02), -noises))
+def selection_with_unknown_noise():
+    return selection(exponential(1))
 
 
 SORTED = [0.0] * 25 + [1.0] * 27

@@ -8,6 +8,7 @@ last: pins on the first flips, bands of a switch, and regions. Each is more gene
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import cached_property
 from math import inf, log
 
 from ..arrays import Decline
@@ -17,8 +18,10 @@ from ..pins import Pin, Pins
 from ..posterior import Posterior
 from .bands import Banded
 from .hiding import hides
+from .indicators import indicators_of
 from .regions import regions_of
 from .search import MANY_ROUNDS, MANY_TABLES, Search
+from .selection import by_selection
 from .stiffness import MOST_PROBED
 from .strata import NoStrata, Strata, Stratum
 from .switches import MOST_OUTCOMES, Finder, combinations
@@ -34,25 +37,33 @@ _ADVICE = (
 
 def careful_answer(search: Search) -> Posterior:
     """The answer of a search that has looked, by hypotheses if there are any."""
-    inference, scouts = search.inference, search.scouts
     if search.confined or search.among > MOST_STRATA or search.is_flat():
         return search.answer()
+    hypotheses = Hypotheses(search)
+    may_select = search.among == 1 and len(search.scouts.batch.rows) and not search.inference.leans_on_samples()
+    if may_select and (indicators := indicators_of(search, hypotheses.finder)):
+        return by_selection(search, indicators, lambda: _by_strata(search, hypotheses))
+    return _by_strata(search, hypotheses)
+
+
+def _by_strata(search: Search, hypotheses: Hypotheses) -> Posterior:
+    inference, scouts = search.inference, search.scouts
     if scouts.noise.tables and not inference.pins and not search.bands and not inference.leans_on_samples():
         with suppress(NoStrata):
-            return Hypotheses(search).by_pins()
+            return hypotheses.by_pins()
     with suppress(NoStrata):
-        return Hypotheses(search).by_switches()
+        return hypotheses.by_switches()
     # Many choices among the evidence take sums or filters, and a filter cannot be confined to a region.
     stepwise, coordinates = scouts.batch.rounds >= MANY_ROUNDS, len(scouts.noise.continuous_addresses())
     try:
         if stepwise and scouts.noise.discrete_per_run() >= MANY_TABLES:
             with suppress(Decline, NoStrata):
                 if search.summing:
-                    return Hypotheses(search).by_regions(search.summing)
+                    return hypotheses.by_regions(search.summing)
             if search.healthy and coordinates <= MOST_PROBED:  # a sum blurs hypotheses that its flips pick
-                return Hypotheses(search).by_regions(search.engine)
+                return hypotheses.by_regions(search.engine)
         elif not stepwise or coordinates <= MOST_PROBED:
-            return Hypotheses(search).by_regions(search.engine)
+            return hypotheses.by_regions(search.engine)
     except NoStrata:
         pass
     except OutOfBudget:
@@ -66,6 +77,10 @@ class Hypotheses:
     def __init__(self, whole: Search) -> None:
         self.whole, self.inference, self.engine = whole, whole.inference, whole.engine
         self.strata = Strata(whole, careful_answer)
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.engine, self.whole.scouts)
 
     def by_pins(self) -> Posterior:
         tables = self.whole.scouts.noise.tables
@@ -86,12 +101,11 @@ class Hypotheses:
         if not len(whole.scouts.batch.rows) or (inference.leans_on_samples() and not whole.healthy):
             raise NoStrata
         with inference.off_the_books():
-            finder = Finder(self.engine, whole.scouts)
-            switches = finder.switches(for_filters=whole.scouts.batch.rounds >= MANY_ROUNDS)
+            switches = self.finder.switches(for_filters=whole.scouts.batch.rounds >= MANY_ROUNDS)
         ways = combinations(switches, max(MOST_STRATA // whole.among, 2))
-        if finder.dimensions < 2:
+        if self.finder.dimensions < 2:
             raise NoStrata
-        return self._if_needed([(Banded(inference, self.engine, way), finder.dimensions) for way in ways])
+        return self._if_needed([(Banded(inference, self.engine, way), self.finder.dimensions) for way in ways])
 
     def by_regions(self, engine: Engine) -> Posterior:
         with self.inference.off_the_books():

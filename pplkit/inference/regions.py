@@ -37,9 +37,7 @@ class Confined:
         runs, (levels, firm) = self.inference.runs, zip(*self.region.values(), strict=True)
         batch, stiffness = probed(self.engine, noise or Coordinates(self.inference.rng, n, None), n, list(self.region))
         self.inference.runs = runs + n  # the moved copies do not count
-        kept = ((stiffness > levels) == firm).all(axis=1).nonzero()[0]
-        own = batch._replace(results=lambda positions: batch.results(kept[positions]))
-        return own._replace(rows=batch.rows[kept], log_weights=batch.log_weights[kept])
+        return batch.only(((stiffness > levels) == firm).all(axis=1))
 
     def filter(self, n: int, noise: Noise | None = None) -> Batch:
         raise NotImplementedError("only a whole run shows which region it is in")

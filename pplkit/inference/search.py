@@ -83,7 +83,7 @@ class Search:
         with suppress(Decline):
             if self.mixed and self.summing:
                 with suppress(Spent, TooFarOut, OutOfBudget):
-                    answer = self._by_tempering(self.summing, sum(noise.continuous))
+                    answer = self.by_tempering(self.summing, sum(noise.continuous))
                 summed, self.mixed = True, False
         # A filter would lose a rare branch at once. Nor can it, or a chain, tell how many reused samples count.
         reuses = bool(inference.reliance.sampled_tables)
@@ -93,7 +93,7 @@ class Search:
             answer = self._by_filters(rounds, TEMPERING_STEPS if best_hope else FILTER_STEPS)
         if answer is None and not summed and choices <= MOST_COORDINATES:
             with suppress(Spent, TooFarOut):
-                answer = self._by_tempering(self.engine, choices)
+                answer = self.by_tempering(self.engine, choices)
         if answer is None and (reuses or inference.pins or self.confined or self.bands):  # chains give no evidence
             raise self.failure()
         return self._by_chains() if answer is None else answer
@@ -119,14 +119,14 @@ class Search:
             return summing if cost(summing, 500) < tables * cost(self.engine, 500) else None
         return None
 
-    def _begin(self, label: str, steps: float) -> None:
+    def begin(self, label: str, steps: float) -> None:
         self.inference.allow(self.share * steps * max(1, self.wanted / WORTH))
         self.inference.task = label, lambda: max(self.ess / self.wanted, self.inference.spent())
 
     def _grow(self, population: Population) -> bool:
         """Add runs until they are worth enough, or until it is plain that they will not be."""
         inference, start, wanted, self.ess = self.inference, self.inference.steps, self.wanted, 0.0
-        self._begin("Sampling", IMPORTANCE_STEPS[self.engine.name])
+        self.begin("Sampling", IMPORTANCE_STEPS[self.engine.name])
         while self.ess < wanted:
             # A long model with mild evidence takes many steps, but any other method would take more.
             merely_slow = self.ess > population.tried / 50 and inference.steps - start < 30_000_000 * self.ess / wanted
@@ -142,7 +142,7 @@ class Search:
     def _by_filters(self, rounds: int, steps: float) -> Posterior | None:
         inference, size = self.inference, max(160, self.wanted // 5)
         cost = inference.steps_per_run() * (1 if self.engine.name == "array" else min(rounds, 40) / 2)
-        self._begin("Filtering", steps)
+        self.begin("Filtering", steps)
         self.ess, renewed = 0.0, False
         # Once filters nearly agree they are sure to get there, so they may overrun.
         while inference.affords(_FILTERS * size, cost / self._leeway()) and size <= _MOST_PARTICLES:
@@ -154,7 +154,7 @@ class Search:
             cost = (inference.steps - before) / (_FILTERS * size) / (2 if self.engine.name == "array" else 1)
             size = ceil(size * min(max(2, 1.5 * self.wanted / max(self.ess, 1)), 8))
             if self.ess > self.wanted / 2 and inference.spent() > 0.5 and not renewed:  # too near to be thrown away
-                self._begin("Filtering", steps)
+                self.begin("Filtering", steps)
                 renewed = True
         return None
 
@@ -172,8 +172,8 @@ class Search:
         share = exp(min(posterior.log_evidence + 3 - self.rival, 0)) if settled else 1
         return self.ess >= max(self.wanted * share, min(self.wanted, 50))
 
-    def _by_tempering(self, engine: Engine, choices: float) -> Posterior:
-        self._begin("Tempering", TEMPERING_STEPS if self.inference.survivors else TEMPERING_STEPS / 5)
+    def by_tempering(self, engine: Engine, choices: float) -> Posterior:
+        self.begin("Tempering", TEMPERING_STEPS if self.inference.survivors else TEMPERING_STEPS / 5)
         if self.confined and self.floor == -inf:  # particles on detours stick at a region's edge, and blur its evidence
             choices = inf
         each = self.effort * (100 if self.engine.name == "array" else 40)
@@ -191,7 +191,7 @@ class Search:
                 if self.ess <= 1.3 * before or len(tempering.kept) > 100 * self.wanted:  # it takes more particles
                     break
                 if self.ess > self.wanted / 2 and self.inference.spent() > 1.5:  # too near to be thrown away
-                    self._begin("Tempering", TEMPERING_STEPS)
+                    self.begin("Tempering", TEMPERING_STEPS)
                 rounds, before = len(tempering.kept) // (ISLANDS * each), self.ess
             else:
                 return posterior
@@ -201,13 +201,16 @@ class Search:
 
     def _by_chains(self) -> Posterior:
         inference = self.inference
-        if inference.survivors and not inference.runs_left():
-            raise self.failure()
         if self.floor > -inf:  # chains give no evidence, so nothing would show whether they found the rare runs
             raise self.failure()
         inference.task = "Looking for a start", inference.spent
-        sampler = Sampler([new_chain(inference) for _ in range(CHAINS)])
-        self._begin("Running chains", CHAIN_STEPS)
+        try:
+            sampler = Sampler([new_chain(inference) for _ in range(CHAINS)])
+        except OutOfBudget:
+            if inference.runs_left():
+                raise
+            raise self.failure() from None  # the budget ran out, which does not make the evidence rare
+        self.begin("Running chains", CHAIN_STEPS)
         sites = min(len(chain.sites) for chain in sampler.chains)
         if not inference.affords(self.wanted * sites / 3, sampler.steps_per_run()):  # a step changes about one of them
             raise self.failure()

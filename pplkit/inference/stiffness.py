@@ -57,6 +57,11 @@ def probed(engine: Engine, noise: Noise, size: int, addresses: Any, step: float 
     return batch._replace(rows=rows, log_weights=batch.log_weights[: len(rows)]), stiffness.T
 
 
+def luck(stiffness: np.ndarray) -> np.ndarray:
+    """For each row, the log of how much luck its choices need to fit."""
+    return np.nansum(np.log1p(stiffness), axis=-1) / 2
+
+
 def divide(stiffness: np.ndarray) -> float:
     """A level in a clear gap between the loose runs and the firm ones, for one choice; 0 if there is no such gap."""
     levels, k = np.sort(np.log1p(stiffness)), _NEIGHBOURS

@@ -6,8 +6,9 @@ They are found by repeating runs with other noise for one choice. Between two st
 from __future__ import annotations
 
 from collections.abc import Hashable
+from functools import cached_property
 from itertools import pairwise
-from math import inf
+from math import inf, prod
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +18,7 @@ from ..distributions.formulas import normal_cdf, special
 from .bands import Band, Bands, bands_of
 from .noise import Coordinates
 from .scouts import Survey
-from .stiffness import MOST_PROBED, probed
+from .stiffness import MOST_PROBED, luck, probed
 
 MOST_OUTCOMES = 12  # of one choice
 _FEW = 5  # more switches alike than this explain the data point by point, and are no hypotheses
@@ -37,6 +38,13 @@ _UNLISTED = 0.01  # the most of the prior that may lie beyond the last step that
 class Switch(NamedTuple):
     address: Hashable
     bands: list[Band]
+
+
+class Suspect(NamedTuple):
+    address: Hashable
+    column: int
+    witnesses: np.ndarray  # runs in which it matters
+    effect: float
 
 
 class Repeats(Coordinates):
@@ -81,15 +89,17 @@ class Finder:
         shape = self._vary(runs, columns, z)
         return self.engine.run(self.noise.size, self.noise).by_row(shape)
 
-    def _changes_stiffness(self, column: int, runs: np.ndarray, bands: list[Band]) -> bool:
-        """Whether the other choices need much more luck to fit in one band than in another."""
-        luck = np.zeros(self._vary(runs[:, None], column, np.array([band.squeezed(0.0) for band in bands])))
-        batch, stiffness = probed(self.engine, self.noise, luck.size, self.noise.continuous_addresses()[:MOST_PROBED])
-        luck.flat[batch.rows] = np.log1p(stiffness).sum(axis=1) / 2
-        return bool(np.median(np.ptp(luck, axis=1)) > _LUCK)
+    def stiffness(self, suspect: Suspect, bands: list[Band]) -> np.ndarray:
+        """For each witness and band, a row with that of each continuous choice; NaN if the run is dropped."""
+        shape = self._vary(suspect.witnesses[:, None], suspect.column, np.array([band.squeezed(0.0) for band in bands]))
+        batch, found = probed(self.engine, self.noise, prod(shape), self.noise.continuous_addresses()[:MOST_PROBED])
+        stiffness = np.full((prod(shape), found.shape[1]), np.nan)
+        stiffness[batch.rows] = found
+        return stiffness.reshape(*shape, -1)
 
-    def switches(self, *, for_filters: bool = False) -> list[Switch]:
-        """The strongest first. Filters can lose any hypothesis, by the order of the data alone."""
+    @cached_property
+    def suspects(self) -> list[Suspect]:
+        """The choices that affect the weight only in steps, the strongest first."""
         held = bands_of(self.engine)
         places = [(at, column) for (at, shape), column in self.noise.places.items() if not shape and at not in held]
         places = places[: min(_MOST_TRIED[self.engine.name], _MOST_NOISE // (3 * self.runs.size + 1))]
@@ -97,31 +107,42 @@ class Finder:
             return []
         columns, runs = np.array([column for _, column in places])[:, None], np.arange(len(self.runs))
         z = self.runs[runs, columns]
-        far = np.broadcast_to(np.resize(_FAR, len(runs)), z.shape)
+        far = np.resize(_FAR, len(runs))
+        far = np.where((abs(far) < _FAR.max()) & (far * z > 0), -far, far)  # mostly across the middle
         usual, nudged, moved = self._fits(runs, columns, np.array([z, z + _NUDGE, far]))
         smooth, jumps = _differ(usual, nudged).any(axis=1), _differ(usual, moved)
         self.dimensions = int((smooth | jumps.any(axis=1)).sum()) + len(self.noise.columns) - len(places)
-        effects = _distance(usual, moved).sum(axis=1) / jumps.sum(axis=1).clip(1)
-        stepwise, tables = np.array(jumps.any(axis=1) & ~smooth), np.array(self.noise.is_table)[columns.ravel()]
-        among_many = np.zeros_like(stepwise)
-        for alike in (stepwise & tables, stepwise & ~tables):
+        distances = _distance(usual, moved)
+        effects = distances.sum(axis=1) / jumps.sum(axis=1).clip(1)
+        suspects = []
+        for index in np.flatnonzero(jumps.any(axis=1) & ~smooth):
+            witnesses = sorted(runs[jumps[index]], key=lambda run: distances[index, run] < 1)  # clear survivors first
+            suspects.append(Suspect(*places[index], np.array(witnesses[:_WITNESSES]), effects[index]))
+        return sorted(suspects, key=lambda suspect: -suspect.effect)
+
+    def switches(self, *, for_filters: bool = False) -> list[Switch]:
+        """The strongest first. Filters can lose any hypothesis, by the order of the data alone."""
+        effects = np.array([suspect.effect for suspect in self.suspects])
+        tables = np.array([self.noise.is_table[suspect.column] for suspect in self.suspects], bool)
+        chosen, among_many = np.ones_like(tables), np.zeros_like(tables)
+        for alike in (tables, ~tables):
             if alike.sum() > _FEW:
                 among_many |= alike
                 few = _standing_out(effects[alike])  # among large effects, that may be only a stray point's cluster
-                stepwise[alike] = few & (effects[alike][~few].max() < _SLIGHT)
+                chosen[alike] = few & (effects[alike][~few].max() < _SLIGHT)
         found = []
-        for index in sorted(stepwise.nonzero()[0], key=lambda index: -effects[index])[:_FEW]:
-            (address, column), witnesses = places[index], runs[jumps[index]][:_WITNESSES]
-            bands = self._bands(column, witnesses, z[index, witnesses])
+        for index in chosen.nonzero()[0][:_FEW]:
+            bands = self.bands(suspect := self.suspects[index])
             costly = among_many[index] or (len(bands) > _FEW and not for_filters)
-            if bands and (not costly or self._changes_stiffness(column, witnesses, bands)):
-                found.append(Switch(address, bands))
+            if bands and (not costly or np.median(np.ptp(luck(self.stiffness(suspect, bands)), axis=1)) > _LUCK):
+                found.append(Switch(suspect.address, bands))
         return found
 
-    def _bands(self, column: int, runs: np.ndarray, own: np.ndarray) -> list[Band]:
+    def bands(self, suspect: Suspect) -> list[Band]:
         """Empty if the steps are too many, or move with other choices. The slivers between bands are left out."""
+        column, runs = suspect.column, suspect.witnesses
         middle, tail = special().ndtri((np.arange(48) + 0.5) / 48), np.linspace(2.7, 6.3, 10)
-        points = np.unique([*middle, *tail, *-tail, *own, *_FAR])[None]
+        points = np.unique([*middle, *tail, *-tail, *self.runs[runs, column], *_FAR])[None]
         for _ in range(1 + _ROUNDS):
             fits = self._fits(runs[:, None, None], column, points)
             below, above = fits[..., :-1], fits[..., 1:]
