@@ -39,7 +39,7 @@ class State(NamedTuple):
     z: np.ndarray
     height: np.ndarray  # the log posterior
     slope: np.ndarray  # its gradient, 0 for discrete choices
-    curvature: np.ndarray
+    curvature: np.ndarray  # 0 once it is no longer read
     results: Callable[[], list[Any]]  # few are ever needed
 
 
@@ -104,12 +104,10 @@ class Team:
         if len(self.noise.columns) > z.shape[1]:  # a new choice: each chain keeps the noise that its own row drew
             self._check_size()
             return self._measure(engine, self.noise.matrix()[:: len(stencil)])
-        heights: Any = np.full(len(points), -inf)
-        heights[batch.rows] = batch.log_weights - 0.5 * (points[batch.rows] ** 2).sum(axis=1)
-        heights = heights.reshape(len(z), -1)
+        heights = (batch.by_row(len(points)) - _half_squares(points)).reshape(len(z), -1)
         centre, up, down = heights[:, :1], heights[:, 1 : 1 + len(moving)], heights[:, 1 + len(moving) :]
-        derivatives = np.array([(up - down).round(6) / (2 * widths), (2 * centre - up - down).round(8) / widths**2])
-        slope, curvature = np.where(np.isfinite(derivatives), derivatives, 0.0)
+        slope = _finite((up - down).round(6) / (2 * widths))
+        curvature = _finite((2 * centre - up - down).round(8) / widths**2) if self._reads_curvature else 0 * slope
 
         def results() -> list[Any]:
             order = (batch.rows % len(stencil) == 0).nonzero()[0]
@@ -122,36 +120,37 @@ class Team:
         taken = -rng.standard_exponential(len(old.z)) < log_ratios
         if new.z.shape[1] > old.z.shape[1]:
             old = self._measure(engine, np.hstack([old.z, new.z[:, old.z.shape[1] :]]))
-        self.accepted, self.tried = self.accepted + int(taken.sum()), self.tried + len(taken)
+        count = int(np.count_nonzero(taken))
+        self.accepted, self.tried = self.accepted + count, self.tried + len(taken)
+        if count == len(taken):
+            return new
         z, height, slope, curvature = (np.where(taken, a.T, b.T).T for a, b in zip(new[:4], old[:4], strict=True))
         results = [a if take else b for take, a, b in zip(taken, new.results(), old.results(), strict=True)]
         return State(z, height, slope, curvature, lambda: results)
 
-    def _roll(self, engine: Engine, start: State, rng: np.random.Generator) -> tuple[State, float]:
-        """One path by leapfrog steps. Returns the chains' next state, and their mean chance of accepting it."""
+    def _roll(self, engine: Engine, start: State, rng: np.random.Generator) -> tuple[State, np.ndarray]:
+        """One path by leapfrog steps. Returns the chains' next state, and their log odds of accepting it."""
         shape, moving = self.shape, np.flatnonzero(self.noise.continuous)
         momentum = rng.standard_normal((len(start.z), len(moving)))
-        energy = 0.5 * (momentum**2).sum(axis=1) - start.height
+        energy, reach = _half_squares(momentum) - start.height, np.maximum(1.1 * abs(start.z).max(axis=1), _FARTHEST)
         step, state = self.step * rng.uniform(0.8, 1.2), start
         flying = np.zeros(len(start.z), bool)
         for _ in range(min(ceil(rng.uniform(0.6, 1.3) * pi / 2 / self.step), _MOST_LEAPS)):
             momentum = momentum + step / 2 * state.slope[:, : len(moving)] @ shape
             z = state.z.copy()
             z[:, moving] += step * momentum @ shape.T
-            flying |= ~(abs(z).max(axis=1) < np.maximum(1.1 * abs(start.z).max(axis=1), _FARTHEST))
-            z[flying, : start.z.shape[1]] = start.z[flying]  # the model need not be asked about absurd values
+            flying |= ~(abs(z).max(axis=1) < reach)
+            if np.count_nonzero(flying):  # the model need not be asked about absurd values
+                z[flying, : start.z.shape[1]] = start.z[flying]
             state = self._measure(engine, z)
             momentum = momentum + step / 2 * state.slope[:, : len(moving)] @ shape
-            # Coordinates that are new on this path were there all along, unread, so they add nothing to the error.
-            unread = 0.5 * (state.z[:, start.z.shape[1] :] ** 2).sum(axis=1)
-            error = 0.5 * (momentum**2).sum(axis=1) - state.height - unread - energy
+            error = _half_squares(momentum) - _height_among(state, start) - energy
             flying |= (error > _DIVERGENT) & (state.height > -inf)
-            if flying.all():
+            if np.count_nonzero(flying) == len(flying):
                 break
-        self.divergences += int(flying.sum())
+        self.divergences += int(np.count_nonzero(flying))
         log_ratios = np.where(flying | np.isnan(error), -inf, -error)
-        chance = round(float(np.exp(log_ratios.clip(max=0)).mean()), 3)
-        return self._accept(engine, start, state, log_ratios, rng), chance
+        return self._accept(engine, start, state, log_ratios, rng), log_ratios
 
     def _jump(self, engine: Engine, start: State, rng: np.random.Generator) -> State:
         """Redraw one discrete coordinate or a few, with detours to the rare outcomes; or take a short step."""
@@ -167,27 +166,28 @@ class Team:
             if not stepping:
                 back[rows] += 0.5 * (new**2 - old**2) + detour.log_ratio(0.5, old) - detour.log_ratio(0.5, new)
         state = self._measure(engine, z)
-        unread = 0.5 * (state.z[:, z.shape[1] :] ** 2).sum(axis=1)
-        return self._accept(engine, start, state, state.height + unread - start.height + back, rng)
+        return self._accept(engine, start, state, _height_among(state, start) - start.height + back, rng)
 
     def advance(self, inference: Inference, engine: Engine, plan: Plan) -> None:
         rng = self.noise.rng = inference.rng
+        self._reads_curvature = True
         state, seen, tunings = self._measure(engine, self.z), [], 0
         if not (state.height > -inf).all():
             raise unfit_init()
         windows = {int(share * plan.burn) for share in _WINDOWS}
         for turn in range(plan.burn + plan.each * plan.thin):
             inference.fraction += 1
-            if turn < _WINDOWS[0] * plan.burn:  # until there are samples to measure, go by the curvature
+            self._reads_curvature = turn < _WINDOWS[0] * plan.burn
+            if self._reads_curvature:  # until there are samples to measure, go by the curvature
                 self.shape = np.diag(np.median(abs(state.curvature), axis=0).clip(1) ** -0.5)
             if turn == plan.burn:
                 self.forget()
             for _ in range(min(5 * self.noise.continuous.count(False), 8)):
                 state = self._jump(engine, state, rng)
             if any(self.noise.continuous):
-                state, chance = self._roll(engine, state, rng)
+                state, log_ratios = self._roll(engine, state, rng)
                 if turn < plan.burn:
-                    tunings += 1
+                    tunings, chance = tunings + 1, round(float(np.exp(log_ratios.clip(max=0)).mean()), 3)
                     self.step = min(max(self.step * exp(2 * (chance - _AIM) / (tunings + 2) ** 0.6), 1e-4), 1.2)
                     seen.append(state.z[:, np.flatnonzero(self.noise.continuous)])
                     if turn in windows:
@@ -209,6 +209,20 @@ class Team:
             doubt = size / (count + size)
             covariance = (1 - doubt) * covariance + doubt * np.diag(covariance.diagonal() + 0.01)
             self.shape = self.shape @ np.linalg.cholesky(covariance).round(5)
+
+
+def _half_squares(rows: np.ndarray) -> np.ndarray:
+    return 0.5 * np.add.reduce(rows * rows, 1)
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    return np.where(np.isfinite(values), values, 0.0)
+
+
+def _height_among(state: State, start: State) -> np.ndarray:
+    """Coordinates that are new since the start were there all along, unread, so their prior does not count."""
+    width = start.z.shape[1]
+    return state.height + _half_squares(state.z[:, width:]) if state.z.shape[1] > width else state.height
 
 
 def _run_team(inference: Inference, name: str, earlier: Team | None, chains: int, plan: Plan) -> Team:
