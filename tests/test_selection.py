@@ -11,6 +11,7 @@ from scipy import optimize, special, stats
 
 from pplkit import (
     Bernoulli,
+    Multinomial,
     Normal,
     PPLError,
     assert_close,
@@ -22,8 +23,13 @@ from pplkit import (
     infer,
     normal,
     observe,
+    poisson,
+    sample,
     uniform,
 )
+from pplkit.batches import listed
+from pplkit.inference.coins import Fair
+from pplkit.inference.noise import Coordinates
 from pplkit.inference.peaks import climb
 
 POINTS, SLAB = 24, 10
@@ -40,6 +46,10 @@ def law(columns, data, log_prior):
     """Every setting, and the log of its prior times its evidence."""
     ways = np.array(list(product([0, 1], repeat=len(columns))))
     return ways, np.array([log_marginal(data, columns.T * way, SLAB) + log_prior(way) for way in ways])
+
+
+def over(counts, log_weights):
+    return dict(zip(counts.tolist(), special.softmax(log_weights), strict=True))
 
 
 def independent(p):
@@ -153,7 +163,64 @@ def test_a_polynomial_whose_degree_is_a_count():
 
     counts = np.arange(1, 40)
     fits = [log_marginal(data, np.vander(xs, count), SLAB) + stats.geom.logpmf(count, 0.5) for count in counts]
-    assert_close(infer(model, seed=0), dict(zip(counts.tolist(), special.softmax(fits), strict=True)))
+    assert_close(infer(model, seed=0), over(counts, fits))
+
+
+def test_a_batch_that_is_started_again_counts_each_flip_once():
+    class StartsAgain:
+        name = "array"
+
+        def run(self, n, noise):
+            for rows in np.arange(n), np.arange(n // 2), np.arange(n // 2, n):
+                noise.take("coin", rows, (), 0.1, False, Bernoulli(0.1))
+            return listed(range(n), np.zeros(n), [None] * n)
+
+    noise = Coordinates(np.random.default_rng(0), 10, None)
+    weights = np.exp(Fair(StartsAgain(), {"coin"}).run(10, noise).log_weights)
+    assert weights == pytest.approx(np.where(noise.columns[0] > 0, 0.9, 0.1) / 0.5)
+
+
+def count_with_total(total):
+    def model():
+        count = poisson(3)
+        observe(Normal(sum(normal(10, 2) for _ in range(count)), 0.2), total)
+        return count
+
+    return model
+
+
+def test_a_count_far_into_its_tail():
+    counts = np.arange(1, 60)
+    fits = stats.poisson.logpmf(counts, 3) + stats.norm.logpdf(150, 10 * counts, np.sqrt(4 * counts + 0.04))
+    assert_close(infer(count_with_total(150), seed=0), over(counts, fits))
+
+
+def test_a_count_past_the_last_band_is_not_held_there():
+    with pytest.raises(PPLError, match="No trustworthy answer"):
+        infer(count_with_total(300), seed=0, max_runs=60_000)
+
+
+def test_a_loop_of_flips_that_need_never_end():
+    def model():
+        terms, total = 1, normal(0, 5)
+        while flip():
+            terms, total = terms + 1, total + normal(0, 5)
+        observe(Normal(total, 0.5), 12)
+        return terms
+
+    counts = np.arange(1, 80)
+    fits = stats.geom.logpmf(counts, 0.5) + stats.norm.logpdf(12, 0, np.sqrt(25 * counts + 0.25))
+    assert_close(infer(model, seed=0), over(counts, fits))
+
+
+def test_a_discrete_choice_that_is_no_switch_keeps_its_evidence():
+    def model():
+        observe(Normal(sum(normal(0, 10) for _ in range(1 + binomial(8, 0.5))), 0.2), 3)
+        observe(Normal(count := sample(Multinomial(6, [0.5, 0.5]))[0], 0.5), 5.5)
+        return count
+
+    fits = stats.binom.logpmf(range(7), 6, 0.5) + stats.norm.logpdf(5.5, range(7), 0.5)
+    assert_close(infer(model, seed=0, samples=200), dict(enumerate(special.softmax(fits))))
 
 
 @settings(max_examples=6, derandomize=True, deadline=None, database=None)

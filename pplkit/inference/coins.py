@@ -5,6 +5,7 @@ A flip's noise then decides it alone, even where its probability is itself a cho
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Hashable
 from math import inf, log
 from typing import Any
@@ -27,9 +28,10 @@ class Fair:
     def run(self, n: int, noise: Noise | None = None, *, heed: bool = True, guided: bool = False) -> Batch:
         assert noise is not None
         batch = self.engine.run(n, tosses := Tosses(noise, n, self))
-        batch = batch.only(tosses.log_weights[batch.rows] > -inf)
+        corrections = sum(tosses.corrections.values(), np.zeros(n))
+        batch = batch.only(corrections[batch.rows] > -inf)
         self.fits = batch.log_weights
-        return batch._replace(log_weights=batch.log_weights + tosses.log_weights[batch.rows])
+        return batch._replace(log_weights=batch.log_weights + corrections[batch.rows])
 
     def filter(self, n: int, noise: Noise | None = None) -> Batch:
         raise NotImplementedError("particles that share noise cannot share a correction")
@@ -40,7 +42,8 @@ class Tosses:
 
     def __init__(self, noise: Noise, size: int, fair: Fair) -> None:
         self.noise, self.excuses, self.fair = noise, noise.excuses, fair
-        self.log_weights = np.zeros(size)
+        # One for each flip, and not a running sum, since the array engine may start a batch again in smaller parts.
+        self.corrections: dict[Hashable, np.ndarray] = defaultdict(lambda: np.zeros(size))
 
     def take(self, address: Hashable, rows: Any, shape: Any, rarest: Any, continuous: bool, dist: Any = None) -> Any:
         z = self.noise.take(address, rows, shape, rarest, continuous, dist)
@@ -48,5 +51,6 @@ class Tosses:
         if shape or not is_coin or address not in self.fair.addresses:
             return z
         self.fair.coins.add(address)
-        self.log_weights[rows] += dist.score_each(z <= 0 if type(dist) is Bernoulli else 1 * (z > 0)) + log(2)
+        outcomes = z <= 0 if type(dist) is Bernoulli else 1 * (z > 0)
+        self.corrections[address][rows] = dist.score_each(outcomes) + log(2)
         return FARTHEST_NOISE * (2.0 * (z > 0) - 1)

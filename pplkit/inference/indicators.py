@@ -44,7 +44,10 @@ def indicators_of(search: Search, finder: Finder) -> Indicators | None:
         finder.runs[:, parameters[: finder.runs.shape[1]]] *= _MILD
         switches, others, vaguest = [], 0, 0.0
         for suspect in finder.suspects:
-            if not (bands := [Band(-inf, 0), Band(0, inf)] if suspect.address in fair.coins else finder.bands(suspect)):
+            bands = (
+                [Band(-inf, 0), Band(0, inf)] if suspect.address in fair.coins else finder.bands(suspect, MOST_PROBED)
+            )
+            if not bands:
                 return None
             order, brings_one, most_luck = _compared(finder, suspect, bands)
             others, vaguest = others + (not brings_one), max(vaguest, most_luck)

@@ -20,7 +20,7 @@ from .importance import Population
 from .indicators import Indicators
 from .recentring import Recentred
 from .search import SMOOTH, TEMPERING_STEPS, Search
-from .settings import Settings
+from .settings import Settings, Unsuited
 from .swarm import Spent
 
 _SIZE = {"array": SMOOTH, "plain": 2000}  # of a batch
@@ -33,7 +33,7 @@ def by_selection(search: Search, indicators: Indicators, otherwise: Callable[[],
     """Where bells do not serve, the other answer must account for the evidence that they found."""
     inference, size, least = search.inference, _SIZE[search.engine.name], -inf
     search.begin("Comparing", TEMPERING_STEPS)
-    with suppress(Spent, TooFarOut, OutOfBudget):
+    with suppress(Unsuited, Spent, TooFarOut, OutOfBudget):
         recentred = Recentred(settings := Settings(inference, *indicators))
         population = Population(inference, recentred)
         population.add(size)

@@ -12,26 +12,28 @@ from .coins import Fair
 from .driver import Inference
 from .noise import HOPELESS, Coordinates
 from .peaks import Peaks, climb
+from .stiffness import MOST_PROBED
 from .swarm import Spent
-from .switches import Switch
+from .switches import EDGE, Repeats, Switch
 
 _BEAM = 2  # settings with each number of indicators on, whose neighbours are always tried
 _UNEXPLORED = 0.02  # of the evidence found, in settings whose neighbours are not
 _MOST_EXPLORED, _MOST_SETTINGS = 100, 10_000
 _AT_ONCE = 200  # settings
 _LEAST_ROWS, _MOST_ROWS = {"array": 200, "plain": 1}, 20_000  # in a batch. The array engine would decline fewer.
-_STARTS = 8
+_STARTS, _TRIALS = 8, 200
 _NEAR = 0.1  # standard deviations from the prior's middle, for a start that satisfies a condition on a sign
 _APART = 3  # widths of a bell, for two peaks
 
 Setting = tuple[int, ...]  # the number of a band for each switch, where 0 is the loosest
 
 
-class Probes(Coordinates):
-    """Noise for runs of the search's own making."""
+class Unsuited(Exception):
+    """The settings leave open some discrete choice that matters, or they are too many or too large."""
 
-    def _draw(self, detour: object) -> np.ndarray:
-        return np.zeros(self.size)
+
+class Probes(Repeats):
+    """Noise for runs of the search's own making."""
 
     def excuses(self, rows: Any) -> bool:
         return True
@@ -43,10 +45,15 @@ class Settings:
         self.bands = [switch.bands for switch in switches]
         self.columns = [noise.places[switch.address, ()] for switch in switches]
         empty, full = (0,) * len(switches), tuple(len(bands) - 1 for bands in self.bands)
-        self.hold(np.array([full]), z := np.zeros((1, len(noise.columns))))
-        self._fits(z)  # it may make choices that no scout did
+        trials = inference.rng.integers(np.add(full, 1), size=(_TRIALS, len(full)))
+        trials[: _TRIALS // 4] = full
+        self.hold(trials, z := inference.rng.standard_normal((_TRIALS, len(noise.columns))))
+        self._fits(z)  # they may make choices that no scout did
         self.width = len(self.probes.columns)
         self.smooth = np.setdiff1d(np.flatnonzero(self.probes.continuous), self.columns)
+        points = _NEAR * inference.rng.standard_normal((_TRIALS, len(self.smooth)))
+        if len(self.smooth) > MOST_PROBED or not self._decide(trials, points, EDGE):
+            raise Unsuited
         self.numbers = {empty: 0, full: 1}
         self._starts = np.vstack([np.zeros(len(self.smooth)), _NEAR * self._random_starts()])
         self.peaks = self._climb([empty, full], np.array([self._starts] * 2))
@@ -73,7 +80,7 @@ class Settings:
         """Find the peaks of new settings, each from that of a known one, or else from the middle of the prior."""
         new = [setting for setting in nearby if setting not in self.numbers]
         if len(self.numbers) + len(new) > _MOST_SETTINGS:
-            raise Spent
+            raise Unsuited
         for start in range(0, len(new), _AT_ONCE):
             some = new[start : start + _AT_ONCE]
             starts = self.peaks.centres[[nearby[setting] for setting in some]]
@@ -90,6 +97,17 @@ class Settings:
     def _fits(self, z: np.ndarray) -> np.ndarray:
         size = max(len(z), _LEAST_ROWS[self.engine.name])
         return self.run(self.probes, np.resize(z, (size, z.shape[1]))).by_row(size)[: len(z)]
+
+    def _decide(self, settings: np.ndarray, points: np.ndarray, edge: float) -> bool:
+        """Whether a setting and a point fix the weight, whatever the rest of the noise is within an edge."""
+        fits = []
+        for spread in 1, 3:
+            z = self.inference.rng.normal(0, spread, (len(points), self.width)).clip(-EDGE, EDGE)
+            self.hold(settings, z)
+            z = z.clip(-edge, edge)
+            z[:, self.smooth] = points
+            fits.append(self._fits(z))
+        return np.allclose(fits[0], fits[1], rtol=1e-9)
 
     def _climb(self, settings: list[Setting], starts: np.ndarray) -> Peaks:
         log_shares = self.hold(np.array(settings), held := np.zeros((len(settings), self.width)))
@@ -109,7 +127,10 @@ class Settings:
 
     def are_single_hills(self) -> bool:
         """Judged by whether climbs from anywhere end alike, for the full setting and for the best."""
-        for number in 1, self.shares().argmax():
+        best = [self.shares().argmax()] * _TRIALS  # it may lie in a last band, which holds all that is past the edge
+        if not self._decide(np.array(list(self.numbers))[best], self.peaks.centres[best], inf):
+            return False
+        for number in 1, best[0]:
             others = self._climb([list(self.numbers)[number]] * _STARTS, self._random_starts()[:, None])
             offsets = (others.centres - self.peaks.centres[number])[others.heights > -inf]
             distances = np.linalg.norm(np.linalg.solve(self.peaks.axes[number], offsets.T), axis=0)

@@ -30,7 +30,8 @@ _WITNESSES = 4  # runs in which a switch's steps are looked for
 _MOST_TRIED = {"array": 300, "plain": 40}  # choices
 _MOST_NOISE = 3_000_000  # numbers held at once
 _NUDGE = 1e-6
-_FAR = np.array([-6.3, 6.3, -0.2, 0.5, -1.2, 1.6, -0.7, 1.0, 0.1, -2.2])  # as far out as scouts go
+EDGE = 6.3  # as far out as scouts go
+_FAR = np.array([-EDGE, EDGE, -0.2, 0.5, -1.2, 1.6, -0.7, 1.0, 0.1, -2.2])
 _PIECES, _ROUNDS = 16, 3  # each round finds a step's place so many times more closely
 _UNLISTED = 0.01  # the most of the prior that may lie beyond the last step that is kept
 
@@ -108,7 +109,7 @@ class Finder:
         columns, runs = np.array([column for _, column in places])[:, None], np.arange(len(self.runs))
         z = self.runs[runs, columns]
         far = np.resize(_FAR, len(runs))
-        far = np.where((abs(far) < _FAR.max()) & (far * z > 0), -far, far)  # mostly across the middle
+        far = np.where((abs(far) < EDGE) & (far * z > 0), -far, far)  # mostly across the middle
         usual, nudged, moved = self._fits(runs, columns, np.array([z, z + _NUDGE, far]))
         smooth, jumps = _differ(usual, nudged).any(axis=1), _differ(usual, moved)
         self.dimensions = int((smooth | jumps.any(axis=1)).sum()) + len(self.noise.columns) - len(places)
@@ -138,10 +139,10 @@ class Finder:
                 found.append(Switch(suspect.address, bands))
         return found
 
-    def bands(self, suspect: Suspect) -> list[Band]:
+    def bands(self, suspect: Suspect, most: int = MOST_OUTCOMES) -> list[Band]:
         """Empty if the steps are too many, or move with other choices. The slivers between bands are left out."""
         column, runs = suspect.column, suspect.witnesses
-        middle, tail = special().ndtri((np.arange(48) + 0.5) / 48), np.linspace(2.7, 6.3, 10)
+        middle, tail = special().ndtri((np.arange(48) + 0.5) / 48), np.linspace(2.7, EDGE, 10)
         points = np.unique([*middle, *tail, *-tail, *self.runs[runs, column], *_FAR])[None]
         for _ in range(1 + _ROUNDS):
             fits = self._fits(runs[:, None, None], column, points)
@@ -150,10 +151,10 @@ class Finder:
             steps = np.column_stack([points[:, :-1][shared], points[:, 1:][shared]])
             tails = normal_cdf(-abs(steps).min(axis=1))
             order = np.argsort(-tails, kind="stable")
-            if tails[order[MOST_OUTCOMES - 1 :]].max(initial=0) > _UNLISTED:
+            if tails[order[most - 1 :]].max(initial=0) > _UNLISTED:
                 steps = steps[_standing_out(_distance(below, above).sum(axis=0)[shared])]
             else:
-                steps = steps[np.sort(order[: MOST_OUTCOMES - 1])]
+                steps = steps[np.sort(order[: most - 1])]
             if not len(steps):
                 return []
             points = np.linspace(steps[:, 0], steps[:, 1], _PIECES + 1, axis=1)
