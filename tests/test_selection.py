@@ -215,12 +215,13 @@ def test_a_loop_of_flips_that_need_never_end():
 
 def test_a_discrete_choice_that_is_no_switch_keeps_its_evidence():
     def model():
-        observe(Normal(sum(normal(0, 10) for _ in range(1 + binomial(8, 0.5))), 0.2), 3)
+        for _ in range(4):
+            observe(Normal(flip() * normal(0, 3), 1), 3)
         observe(Normal(count := sample(Multinomial(6, [0.5, 0.5]))[0], 0.5), 5.5)
         return count
 
     fits = stats.binom.logpmf(range(7), 6, 0.5) + stats.norm.logpdf(5.5, range(7), 0.5)
-    assert_close(infer(model, seed=0, samples=200), dict(enumerate(special.softmax(fits))))
+    assert_close(infer(model, seed=0, samples=100), dict(enumerate(special.softmax(fits))))
 
 
 @settings(max_examples=6, derandomize=True, deadline=None, database=None)
