@@ -18,6 +18,7 @@ from pplkit import (
     beta,
     binomial,
     choice,
+    condition,
     flip,
     geometric,
     infer,
@@ -222,6 +223,34 @@ def test_a_discrete_choice_that_is_no_switch_keeps_its_evidence():
 
     fits = stats.binom.logpmf(range(7), 6, 0.5) + stats.norm.logpdf(5.5, range(7), 0.5)
     assert_close(infer(model, seed=0, samples=100), dict(enumerate(special.softmax(fits))))
+
+
+def past_a_threshold():
+    condition((size := normal(0, 3)) > 5.5)
+    return size
+
+
+# Each with the density that it gives to a reading of 6.
+AWKWARD = {
+    "impossible near the prior's middle": (past_a_threshold, lambda b: (b > 5.5) * stats.norm.pdf(6, b)),
+    "level at the prior's middle": (lambda: normal(0, 3) ** 2, lambda b: stats.norm.pdf(6, b * b)),
+}
+
+
+@pytest.mark.parametrize("name", AWKWARD)
+def test_a_setting_that_looks_poor_from_its_start_is_kept(name):
+    effect, density = AWKWARD[name]
+
+    def model():
+        for _ in range(3):
+            observe(Normal(flip() * normal(0, 10), 0.05), 3)
+        kind = choice(range(3))
+        observe(Normal(effect() if kind == 1 else normal(0, 100) + normal(0, 100) if kind == 2 else 0, 1), 6)
+        return kind
+
+    grid = np.arange(-15, 15, 0.001)
+    fits = stats.norm.pdf(6), 0.001 * stats.norm.pdf(grid, 0, 3) @ density(grid), stats.norm.pdf(6, 0, 20_001**0.5)
+    assert_close(infer(model, seed=0, samples=200), over(np.arange(3), np.log(fits)))
 
 
 @settings(max_examples=6, derandomize=True, deadline=None, database=None)

@@ -25,7 +25,7 @@ class Peaks(NamedTuple):
     heights: np.ndarray  # the log weight, less the prior's cost; -inf if no start survived
     axes: np.ndarray  # for each, a matrix from round noise to offsets
     log_volumes: np.ndarray
-    reached: np.ndarray  # False where the climb met an edge, or did not end
+    reached: np.ndarray  # False where the climb met an edge or a saddle, or did not end
 
 
 def climb(fits: Fits, starts: np.ndarray) -> Peaks:
@@ -51,7 +51,8 @@ def climb(fits: Fits, starts: np.ndarray) -> Peaks:
         there, higher = _best(fits, climbing, centres[climbing, None] + _LENGTHS[:, None] * steps[:, None])
         gains = higher - heights[climbing]
         centres[climbing[gains > 0]], heights[climbing[gains > 0]] = there[gains > 0], higher[gains > 0]
-        peaks.reached[climbing] = done = (gains < 1e-6) | (np.maximum(gains, promised) < _CLOSE)
+        done = (gains < 1e-6) | (np.maximum(gains, promised) < _CLOSE)
+        peaks.reached[climbing] = done & (firmness.min(axis=1) > -_FLATTEST)
         climbing = climbing[~done]
     return peaks
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from math import inf
+from itertools import product
+from math import inf, prod
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,8 @@ _UNEXPLORED = 0.02  # of the evidence found, in settings whose neighbours are no
 _MOST_EXPLORED, _MOST_SETTINGS = 100, 10_000
 _AT_ONCE = 200  # settings
 _LEAST_ROWS, _MOST_ROWS = {"array": 200, "plain": 1}, 20_000  # in a batch. The array engine would decline fewer.
-_STARTS, _TRIALS = 8, 200
+_STARTS, _TRIALS, _ALL_CHECKED = 8, 200, 48
+_EXTRA_CARE = {"array": 32, "plain": 4}  # times as many starts, for the best setting
 _NEAR = 0.1  # standard deviations from the prior's middle, for a start that satisfies a condition on a sign
 _APART = 3  # widths of a bell, for two peaks
 
@@ -55,7 +57,7 @@ class Settings:
         if len(self.smooth) > MOST_PROBED or not self._decide(trials, points, EDGE):
             raise Unsuited
         self.numbers = {empty: 0, full: 1}
-        self._starts = np.vstack([np.zeros(len(self.smooth)), _NEAR * self._random_starts()])
+        self._starts = np.vstack([np.zeros(len(self.smooth)), points[:_STARTS]])
         self.peaks = self._climb([empty, full], np.array([self._starts] * 2))
         self._explore()
 
@@ -122,21 +124,35 @@ class Settings:
 
         return climb(fits, starts)
 
-    def _random_starts(self) -> np.ndarray:
-        return self.inference.rng.standard_normal((_STARTS, len(self.smooth)))
-
     def are_single_hills(self) -> bool:
-        """Judged by whether climbs from anywhere end alike, for the full setting and for the best."""
-        best = [self.shares().argmax()] * _TRIALS  # it may lie in a last band, which holds all that is past the edge
-        if not self._decide(np.array(list(self.numbers))[best], self.peaks.centres[best], inf):
+        """Whether climbs from anywhere end alike. A setting where no start survived may be possible elsewhere."""
+        best = list(self.numbers)[self.shares().argmax()]
+        # The best may lie in a last band, which holds all that is past the edge.
+        decided = self._decide(np.array([best] * _TRIALS), self.peaks.centres[[self.numbers[best]] * _TRIALS], inf)
+        self.add(dict.fromkeys(checked := self._spread_out(), self.numbers[best]))
+        if not decided or self.peaks.heights.min() == -inf:
             return False
-        for number in 1, best[0]:
-            others = self._climb([list(self.numbers)[number]] * _STARTS, self._random_starts()[:, None])
-            offsets = (others.centres - self.peaks.centres[number])[others.heights > -inf]
-            distances = np.linalg.norm(np.linalg.solve(self.peaks.axes[number], offsets.T), axis=0)
-            if not self.peaks.reached[number] or distances.max(initial=0) > _APART:
+        for group in [best] * _EXTRA_CARE[self.engine.name], checked:
+            numbers = np.repeat([self.numbers[setting] for setting in group], _STARTS)
+            starts = self.inference.rng.standard_normal((len(numbers), 1, len(self.smooth)))
+            others = self._climb([setting for setting in group for _ in range(_STARTS)], starts)
+            offsets = np.linalg.solve(
+                self.peaks.axes[numbers], (others.centres - self.peaks.centres[numbers])[..., None]
+            )
+            apart = np.linalg.norm(offsets, axis=(1, 2)) > _APART
+            rivals = others.reached | (others.heights > self.peaks.heights[numbers])
+            if not self.peaks.reached[numbers].all() or (apart & rivals).any():
                 return False
         return True
+
+    def _spread_out(self) -> list[Setting]:
+        """All the settings if they are few, or else some that between them use every band."""
+        sizes = [len(bands) for bands in self.bands]
+        if prod(sizes) <= _ALL_CHECKED:
+            return list(product(*map(range, sizes)))
+        in_step = np.minimum.outer(np.arange(max(sizes)), np.subtract(sizes, 1))
+        at_random = self.inference.rng.integers(sizes, size=(_STARTS, len(sizes)))
+        return list(dict.fromkeys(map(tuple, np.vstack([in_step, at_random]).tolist())))
 
     def _explore(self) -> None:
         """Try the neighbours of the likeliest settings, and of the best of each size, which keep partners together."""
