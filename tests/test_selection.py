@@ -123,6 +123,18 @@ def test_three_that_do_while_samples_from_the_prior_look_healthy():
     assert posterior.ess >= 20_000
 
 
+def test_a_flip_and_its_parameter_may_share_a_line_on_the_plain_engine():
+    columns = predictors(6, partners=3)
+    data, _ = balanced(columns, independent(0.2), partners=3)
+
+    def model():
+        sizes = [normal(0, SLAB) if flip(0.2) else 0.0 for _ in columns]
+        observe(Normal(np.array(sizes) @ columns, 1), data)
+        return all(sizes[:3])
+
+    assert_close(infer(model, engine="plain", seed=0), Bernoulli(0.5))
+
+
 def test_an_indicator_that_is_never_on_counts_once():
     columns = predictors(7)
     data, evidence = balanced(columns[:6], independent(0.2))

@@ -23,20 +23,21 @@ class Addressed(Run):
         finally:
             self._paths.clear()
 
-    def address(self, frame: FrameType) -> int:
+    def address(self, frame: FrameType, apart: bool = False) -> int:
         """Name a choice by the calls that led to it, each with a count of its turn in any loop.
 
         A frame's path is worked out once, so that deep recursion costs no more than a loop.
+        Choices that are `apart` count their turns separately from the others on their line.
         """
         paths, unnamed = self._paths, []
         while frame not in paths and frame.f_back:
             unnamed.append(frame)
             frame = frame.f_back
-        path = self._turn(paths.get(frame, 0), frame)
-        for frame in reversed(unnamed):
-            paths[frame] = path
-            path = self._turn(path, frame)
-        return path
+        path = paths.get(frame, 0)
+        for callee in reversed(unnamed):
+            path = paths[callee] = self._turn(path, frame)
+            frame = callee
+        return self._turn(path + apart, frame)
 
     def _turn(self, path: int, frame: FrameType) -> int:
         line = hash((path, frame.f_lineno or 0))

@@ -40,7 +40,8 @@ class Noisy(Addressed):
     def choose(self, dist: Distribution) -> Any:
         if self.factors > self._factors_seen:
             self.rounds, self._factors_seen = self.rounds + 1, self.factors
-        return self.from_noise(dist, self.address(sys._getframe(3)))
+        # In `normal(0, 1) if flip() else 0`, a flip must keep its noise whether or not earlier ones were true.
+        return self.from_noise(dist, self.address(sys._getframe(3), apart=dist.continuous))
 
     def from_noise(self, dist: Distribution, address: int) -> Any:
         z = self.noise.take(address, self.row, dist.noise_shape, dist.rarest(), dist.continuous, dist)
@@ -77,7 +78,8 @@ class NoisyParticle(Particle, Noisy):
         self.script, self.stop = earlier.choices, stop
 
     def choose(self, dist: Distribution) -> Any:
-        self.here = self.address(sys._getframe(3))  # of a repeated choice too, since that counts the turns of loops
+        # Of a repeated choice too, since that counts the turns of loops.
+        self.here = self.address(sys._getframe(3), apart=dist.continuous)
         return super().choose(dist)
 
     def fresh(self, dist: Distribution) -> Any:
