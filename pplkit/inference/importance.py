@@ -14,7 +14,7 @@ from ..posterior import Posterior
 from .driver import Inference
 from .scouts import Survey, survey
 
-_LUCKY = 5
+LUCKY = 5  # heaviest samples, which a bound on the evidence leaves out
 
 
 class Population:
@@ -40,8 +40,8 @@ class Population:
     def missed(self, scouts: Survey, share: float) -> bool:
         """Whether scouts found more than this share of the posterior in rare runs that fit better than any here."""
         log_weights, fits = self.batch.log_weights, scouts.batch.log_weights
-        if len(log_weights) > 100 and self.ess() < _LUCKY:  # to hit a rare branch once or twice is not to measure it
-            log_weights = np.sort(log_weights)[:-_LUCKY]
+        if len(log_weights) > 100 and self.ess() < LUCKY:  # to hit a rare branch once or twice is not to measure it
+            log_weights = np.sort(log_weights)[:-LUCKY]
         best, total = log_weights.max(initial=-inf), log_sum(log_weights)
         beyond = (scouts.tilts < -log(max(20, 3 * self.tried / scouts.noise.size) / 2)) & (fits > best + 1e-6)
         found = log_sum((fits + scouts.tilts)[beyond]) - log(scouts.noise.size)

@@ -17,7 +17,7 @@ from .switches import Finder, Suspect, Switch
 _FEW_SETTINGS = 8
 _MOST_AMONG_EVIDENCE = 20  # switches, past which a filter is quicker
 _OTHERS = 2  # switches that may bring in no parameter
-_MILD = 0.1  # times the usual noise of a parameter
+MILD = 0.1  # times the usual noise of a parameter, for trial runs and starts
 _VAGUE = 1  # in logs, the luck that a parameter needs to fit
 
 
@@ -41,7 +41,7 @@ def indicators_of(search: Search, finder: Finder) -> Indicators | None:
         parameters[[suspect.column for suspect in suspects]] = False
         finder = Finder(fair := Fair(search.engine, {suspect.address for suspect in suspects}), search.scouts)
         # With so many terms on, ordinary values could saturate the evidence, as in a logistic regression.
-        finder.runs[:, parameters[: finder.runs.shape[1]]] *= _MILD
+        finder.runs[:, parameters[: finder.runs.shape[1]]] *= MILD
         switches, others, vaguest = [], 0, 0.0
         for suspect in finder.suspects:
             bands = (

@@ -16,7 +16,7 @@ from ..distributions.base import TooFarOut
 from ..distributions.formulas import log_sum
 from ..errors import OutOfBudget
 from ..posterior import Posterior
-from .importance import Population
+from .importance import LUCKY, Population
 from .indicators import Indicators
 from .recentring import Recentred
 from .search import SMOOTH, TEMPERING_STEPS, Search
@@ -25,7 +25,6 @@ from .swarm import Spent
 
 _SIZE = {"array": SMOOTH, "plain": 2000}  # of a batch
 _EVEN = 10  # times the mean weight. With a heavier sample than that, the bells may miss a tail.
-_LUCKY = 5  # heaviest samples, left out of a bound on the evidence
 _SHORTFALL = 0.4  # in log evidence
 
 
@@ -38,7 +37,7 @@ def by_selection(search: Search, indicators: Indicators, otherwise: Callable[[],
         population = Population(inference, recentred)
         population.add(size)
         log_weights = population.batch.log_weights
-        total, least = log_sum(log_weights), log_sum(np.sort(log_weights)[:-_LUCKY]) - log(size)
+        total, least = log_sum(log_weights), log_sum(np.sort(log_weights)[:-LUCKY]) - log(size)
         # What samples from the prior are really worth, if they had met the peaks as often as they should.
         log_worth = log(search.population.tried / size) + 2 * total - log_sum(log_weights + indicators.engine.fits)
         if not (search.healthy and log_worth > log(search.wanted / 4)) and settings.are_single_hills():

@@ -11,6 +11,7 @@ import numpy as np
 from ..batches import Batch
 from .coins import Fair
 from .driver import Inference
+from .indicators import MILD
 from .noise import HOPELESS, Coordinates
 from .peaks import Peaks, climb
 from .stiffness import MOST_PROBED
@@ -24,7 +25,6 @@ _AT_ONCE = 200  # settings
 _LEAST_ROWS, _MOST_ROWS = {"array": 200, "plain": 1}, 20_000  # in a batch. The array engine would decline fewer.
 _STARTS, _TRIALS, _ALL_CHECKED = 8, 200, 48
 _EXTRA_CARE = {"array": 32, "plain": 4}  # times as many starts, for the best setting
-_NEAR = 0.1  # standard deviations from the prior's middle, for a start that satisfies a condition on a sign
 _APART = 3  # widths of a bell, for two peaks
 
 Setting = tuple[int, ...]  # the number of a band for each switch, where 0 is the loosest
@@ -53,7 +53,7 @@ class Settings:
         self._fits(z)  # they may make choices that no scout did
         self.width = len(self.probes.columns)
         self.smooth = np.setdiff1d(np.flatnonzero(self.probes.continuous), self.columns)
-        points = _NEAR * inference.rng.standard_normal((_TRIALS, len(self.smooth)))
+        points = MILD * inference.rng.standard_normal((_TRIALS, len(self.smooth)))
         if len(self.smooth) > MOST_PROBED or not self._decide(trials, points, EDGE):
             raise Unsuited
         self.numbers = {empty: 0, full: 1}
